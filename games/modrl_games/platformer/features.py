@@ -60,9 +60,22 @@ def _dy(state: Record, y: float) -> np.float32:
 
 
 @inline
+def current_step(state: Record, here: int) -> int:
+    """Return the column after the step's edge. A step is current until the hero's middle is past it."""
+    return state.steps[column_at(state, here).step]
+
+
+@inline
+def current_pit(state: Record, here: int) -> Record:
+    """A pit is current until the hero lands beyond it."""
+    column = state.footing if state.hero.on_ground else min(state.footing, here + 1)
+    return state.pits[column_at(state, column).pit]
+
+
+@inline
 def _see_step(state: Record, features: Record, here: int) -> None:
-    """A step is current until the hero's middle is past its edge. Its `dy` is to the ground after it."""
-    edge = state.steps[column_at(state, here).step]
+    """`dy` is to the ground after the step."""
+    edge = current_step(state, here)
     dx = np.float32(TILE * edge) - state.hero.x
     if dx <= AHEAD:
         before, after = state.columns[edge - 1].ground, state.columns[edge].ground
@@ -75,9 +88,8 @@ def _see_step(state: Record, features: Record, here: int) -> None:
 
 @inline
 def _see_pit(state: Record, features: Record, here: int) -> None:
-    """A pit is current until the hero lands beyond it. `dx` is to its near edge, and `dy` to its far one."""
-    column = state.footing if state.hero.on_ground else min(state.footing, here + 1)
-    pit = state.pits[column_at(state, column).pit]
+    """`dx` is to the pit's near edge, and `dy` to its far one."""
+    pit = current_pit(state, here)
     dx = np.float32(TILE * pit.start) - state.hero.x
     if dx <= AHEAD:
         features.pit_in_view, features.pit_dx = 1, max(dx, np.float32(-_PIT_BEHIND))

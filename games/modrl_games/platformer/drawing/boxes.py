@@ -1,13 +1,14 @@
 """Where on the screen the things lie that features describe."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
 from modrl.view import Box
 from modrl_games.platformer import detail
 from modrl_games.platformer.collision import HALF_WIDTH
-from modrl_games.platformer.state import AHEAD, BEHIND, ROWS, SCREEN, TILE
+from modrl_games.platformer.features import current_pit, current_step
+from modrl_games.platformer.sight import distance, in_view
+from modrl_games.platformer.state import AHEAD, ROWS, SCREEN, TILE
 
 
 def camera(state: Any) -> int:
@@ -23,16 +24,14 @@ def locate(state: Any, features: Sequence[str]) -> list[Box]:
 
 
 def _box(state: Any, thing: str) -> Box | None:
-    hero, columns = state["hero"], state["columns"]
-    x, last = float(hero["x"]), int(state["width"]) - 1
+    x, columns = float(state.hero.x), state.columns
     if thing == "step":
-        edge = int(state["steps"][columns[min(int(x) // TILE, last)]["step"]])
+        edge = int(current_step(state, int(x) // TILE))
         if TILE * edge - x <= AHEAD:
             high, low = sorted(columns["ground"][edge - 1 : edge + 1].tolist())
             return TILE * edge - 3, TILE * high, 6, TILE * (low - high)
     elif thing == "pit":
-        column = state["footing"] if hero["on_ground"] else min(state["footing"], int(x) // TILE + 1)
-        start, end = state["pits"][columns[min(column, last)]["pit"]].item()
+        start, end = current_pit(state, int(x) // TILE).item()
         if TILE * start - x <= AHEAD:
             top = TILE * int(columns["ground"][end])
             return TILE * start + 2, top, TILE * (end - start) - 4, TILE * ROWS - top - 3
@@ -43,9 +42,8 @@ def _box(state: Any, thing: str) -> Box | None:
             return TILE * (end + gap) + 2, TILE * row + 2, min(TILE * length, SCREEN) - 4, 4
     elif thing.startswith("enemy"):
         slot = thing.removeprefix("enemy")
-        bodies = state["enemies"][: state["enemy_count"]][["x", "y", "height", "slot"]].tolist()
-        seen = [body for body in bodies if -BEHIND <= body[0] - x <= AHEAD and slot in ("", str(body[3]))]
-        if seen:
-            middle, feet, height, _ = min(seen, key=lambda body: math.dist(body[:2], (x, hero["y"])))
-            return int(middle) - 8, int(feet) - height - 1, 16, height + 2
+        enemies = [enemy for enemy in state.enemies[: state.enemy_count] if slot in ("", str(enemy.slot))]
+        if seen := [enemy for enemy in enemies if in_view(state, enemy)]:
+            enemy = min(seen, key=lambda enemy: distance(state, enemy))
+            return int(enemy.x) - 8, int(enemy.y) - int(enemy.height) - 1, 16, int(enemy.height) + 2
     return None
