@@ -39,19 +39,24 @@ class Header(msgspec.Struct, kw_only=True):
 
 
 @contextmanager
-def atomic(path: Path) -> Iterator[IO[bytes]]:
-    """Open a file that takes the place of `path` only once it is whole and on the disk."""
-    partial = path.with_name(path.name + _PARTIAL)
+def replacing(path: Path, draft: Path) -> Iterator[Path]:
+    """Let the block write `draft`, which takes the place of `path` only once it is whole and on the disk."""
     try:
-        with partial.open("wb") as file:
-            yield file
-            file.flush()
+        yield draft
+        with draft.open("rb+") as file:
             os.fsync(file.fileno())
-        partial.replace(path)
+        draft.replace(path)
     except OSError as error:
         raise RunError(f"{path}: cannot write: {error.strerror}. Any earlier version is intact.") from None
     finally:
-        partial.unlink(missing_ok=True)
+        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[IO[bytes]]:
+    """Open a file to replace `path`, in a locked folder. The next write clears what a killed one leaves."""
+    with replacing(path, path.with_name(path.name + _PARTIAL)) as draft, draft.open("wb") as file:
+        yield file
 
 
 @contextmanager

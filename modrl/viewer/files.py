@@ -7,7 +7,8 @@ from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
-from modrl.errors import InputError, RunError
+from modrl.errors import InputError
+from modrl.runs import replacing
 
 
 def check_target(path: Path, formats: Sequence[str]) -> None:
@@ -32,12 +33,5 @@ def staged(path: Path) -> Iterator[Path]:
         scratch = tempfile.TemporaryDirectory(prefix=".modrl-", dir=path.parent)
     except OSError as error:
         raise InputError(f"{path}: cannot write here: {error.strerror}. Choose another place.") from None
-    with scratch as folder:
-        draft = Path(folder, "draft" + path.suffix.lower())
-        try:
-            yield draft
-            draft.replace(path)
-        except OSError as error:
-            raise RunError(
-                f"{path}: cannot write: {error.strerror}. Any earlier version is intact."
-            ) from None
+    with scratch as folder, replacing(path, Path(folder, "draft" + path.suffix.lower())) as draft:
+        yield draft
