@@ -300,8 +300,8 @@ def _reward_scales(agent: TabularAgent, sample: _Sample) -> Iterator[Finding]:
     for module, slot in design.copies:
         settings, present = module.settings, _presence(agent.game, module, slot, sample)
         rewards = np.zeros(len(present))
-        for name, weight in settings.reward.items():
-            rewards += weight * sample.signals[module.published(name, slot, sample.signals)] * present
+        for name, weight in module.reward_terms(slot, sample.signals):
+            rewards += weight * sample.signals[name] * present
         value, largest = 0.0, np.abs(rewards).max()
         rewards -= np.median(rewards)
         for reward, goes_on in zip(rewards[::-1].tolist(), (present & ~sample.ends)[::-1], strict=True):

@@ -153,10 +153,7 @@ class _Packer:
         entry.alpha, entry.gamma, entry.initial = settings.alpha, settings.gamma, settings.initial
         entry.share = 1 / len(module.tables)
         ballot.weight[number], ballot.gamma[number] = settings.weight, settings.gamma
-        rewards = [
-            (self.signals[module.published(name, slot, self.signals)], weight)
-            for name, weight in settings.reward.items()
-        ]
+        rewards = [(self.signals[name], weight) for name, weight in module.reward_terms(slot, self.signals)]
         entry.first_reward, entry.reward_count = self.append("rewards", rewards), len(rewards)
         tables = []
         for table, base in zip(module.tables, bases, strict=True):

@@ -59,6 +59,12 @@ class Module:
         """Return the game's name for a feature or signal, as the copy in `slot` means it."""
         return _published(name, self.settings.each, slot, names)
 
+    def reward_terms(self, slot: int | None, signals: Any) -> list[tuple[str, float]]:
+        """Return the game's signals that the copy in `slot` earns, each with its weight."""
+        return [
+            (self.published(name, slot, signals), weight) for name, weight in self.settings.reward.items()
+        ]
+
 
 def _published(name: str, kind: str | None, slot: int | None, names: Any) -> str:
     name = name.partition("/")[0] if name not in names else name

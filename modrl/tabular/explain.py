@@ -88,9 +88,8 @@ class Explainer:
                 for i in range(count)
             ]
             for slot in module.slots:
-                for name, weight in settings.reward.items():
-                    signal = game.all_signals.index(module.published(name, slot, game.all_signals))
-                    self.rewards[len(self.published), signal] += weight
+                for name, weight in module.reward_terms(slot, game.all_signals):
+                    self.rewards[len(self.published), game.all_signals.index(name)] += weight
                 self.published.append([module.published(name, slot, names) for name in features])
         places = {name: i for i, name in enumerate(game.all_features)}
         self._columns = [np.array([places[name] for name in names], np.int64) for names in self.published]
