@@ -10,7 +10,7 @@ from numba.core import types
 
 from modrl.calls import Bound
 from modrl.errors import InputError, unknown
-from modrl.jit import Record, new_record
+from modrl.jit import Record, new_record, record
 from modrl.rng import RNG
 from modrl.view import View
 
@@ -250,7 +250,7 @@ def _named(numbers: np.ndarray, names: Any, groups: Mapping[str, tuple[int, Any]
 
     def layout(fields: Any, *more: Any) -> np.dtype:
         plain = [(name, numbers.dtype) for name in dict.fromkeys(fields)]
-        return np.dtype((np.record, np.dtype([*plain, *more], align=True)))
+        return record(*plain, *more)
 
     nested = [(kind, layout(fields), (slots,)) for kind, (slots, fields) in groups.items() if fields]
     return np.frombuffer(numbers, layout(names, *nested), count=1)[0]

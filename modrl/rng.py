@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numba.core import types
 
-from modrl.jit import Record, helper, inline, primitive
+from modrl.jit import Record, helper, inline, primitive, record
 
-RNG = np.dtype((np.record, [("a", "u8"), ("b", "u8"), ("c", "u8"), ("counter", "u8")]), align=True)
+RNG = record(("a", "u8"), ("b", "u8"), ("c", "u8"), ("counter", "u8"))
 
 
 @primitive(types.uint64, lambda context, builder, signature, values: builder.add(*values))

@@ -13,7 +13,7 @@ import numpy as np
 from modrl.calls import array_at, call, call_python, direct
 from modrl.errors import InputError, RunError
 from modrl.game import CLEARED, CUT, MAX_BUTTONS, MAX_FEATURES, MAX_SIGNALS, RUNNING, BaseGame
-from modrl.jit import Record, helper, inline, kernel
+from modrl.jit import Record, helper, inline, kernel, record
 from modrl.rng import RNG, reseed
 
 # Streams keep apart the episodes that train an agent, those that draw its learning curve or tune its
@@ -22,7 +22,7 @@ SCORE, TUNE, TRAIN = 0, 1, 2
 _PLAYER = 1 << 32
 
 HISTORY = 1024
-EPISODE = np.dtype((np.record, [("reward", "f8"), ("length", "i8"), ("status", "i8")]), align=True)
+EPISODE = record(("reward", "f8"), ("length", "i8"), ("status", "i8"))
 _ADDRESSES = ["reset", "step", "observe", "prepare", "state_at", "buttons_at", "signals_at", "features_at"]
 _SIZES = ["signal_count", "button_count", "status_count", "frame_skip", "max_steps"]
 _PORT_FIELDS = [
@@ -43,7 +43,7 @@ _PORT_FIELDS = [
     ("features", "f4", (MAX_FEATURES,)),
     ("history", EPISODE, (HISTORY,)),
 ]
-PORT = np.dtype((np.record, np.dtype(_PORT_FIELDS, align=True)))
+PORT = record(*_PORT_FIELDS)
 
 
 def new_ports(count: int) -> np.ndarray:

@@ -20,7 +20,7 @@ from modrl.calls import Bound, array_at, call_python
 from modrl.config import Config
 from modrl.errors import InputError, RunError, inside
 from modrl.game import CUT, FAILED, MAX_EPISODE_STEPS, RUNNING, BaseGame, Engine
-from modrl.jit import Record, kernel, new_record
+from modrl.jit import Record, kernel, new_record, record
 from modrl.rng import RNG, below
 from modrl.session import TRAIN
 from modrl.view import View
@@ -28,7 +28,7 @@ from modrl.view import View
 __all__ = ["GymnasiumGame", "describe", "wrap"]
 
 _STATE_FIELDS = ["player", "reset", "step", "stray", "seed", "count", "features_at", "bounds_at"]
-_STATE = np.dtype((np.record, [(name, "i8") for name in _STATE_FIELDS]), align=True)
+_STATE = record(*((name, "i8") for name in _STATE_FIELDS))
 _MISFIT = (TypeError, ValueError, KeyError, IndexError)
 
 

@@ -9,13 +9,12 @@ import math
 import numpy as np
 
 from modrl.game import BaseGame
-from modrl.jit import Record, inline
+from modrl.jit import Record, inline, record
 from modrl.lanes import WIDTH, splat, store
 from modrl.policy.network import LOG_STD, POLICY, Diverged, Network, output_at
 from modrl.rng import normal, uniform
 
-_BUTTON_FIELDS = [("column", "i8"), ("choices", "i8"), ("low", "f8"), ("high", "f8")]
-BUTTON = np.dtype((np.record, _BUTTON_FIELDS), align=True)
+BUTTON = record(("column", "i8"), ("choices", "i8"), ("low", "f8"), ("high", "f8"))
 """A button's first output of the policy, and its number of values, or 0 and its span."""
 
 MAX_LOG_STD = 20.0

@@ -7,10 +7,10 @@ import numpy as np
 
 from modrl.errors import RunError
 from modrl.game import BaseGame
-from modrl.jit import helper
+from modrl.jit import helper, record
 
 CLIP = 10.0
-CATEGORY = np.dtype((np.record, [("feature", "i8"), ("low", "f8"), ("columns", "i8")]), align=True)
+CATEGORY = record(("feature", "i8"), ("low", "f8"), ("columns", "i8"))
 
 
 class Encoder(NamedTuple):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from modrl.errors import RunError
-from modrl.jit import Record, helper, inline
+from modrl.jit import Record, helper, inline, record
 from modrl.lanes import WIDTH, load, maximum, multiply_add, splat, store, total
 from modrl.policy.matrices import multiply, multiply_row, sqrt, tanh, transpose
 
@@ -33,7 +33,7 @@ _LAYER_FIELDS = [
     "pitch",
     "steps",  # Adam's steps so far.
 ]
-LAYER = np.dtype((np.record, [(name, "i8") for name in _LAYER_FIELDS]), align=True)
+LAYER = record(*((name, "i8") for name in _LAYER_FIELDS))
 
 BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-5
 MAX_WEIGHT = 1e4

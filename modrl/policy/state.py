@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from modrl.jit import Record, inline
+from modrl.jit import Record, inline, record
 from modrl.policy.network import BLOCK
 from modrl.policy.settings import Learner
 from modrl.rng import RNG, reseed
@@ -37,11 +37,11 @@ COUNTERS = [
     *((name, "f8") for name in LOSSES),
     *((f"{term}_loss", "f8") for term in REPLAY_TERMS),
 ]
-STATE = np.dtype((np.record, [*SETTINGS, *COUNTERS, ("rng", RNG)]), align=True)
+STATE = record(*SETTINGS, *COUNTERS, ("rng", RNG))
 
 GOES_ON, ENDS, IS_CUT = 0, 1, 2
 _STEP_FIELDS = ["reward", "log_probability", "value", "next_value", "advantage", "target"]
-STEP = np.dtype((np.record, [*((name, "f4") for name in _STEP_FIELDS), ("ending", "i4")]), align=True)
+STEP = record(*((name, "f4") for name in _STEP_FIELDS), ("ending", "i4"))
 
 MAX_SCALED_REWARD = 10.0
 _LEARNER_STREAM = 1 << 40

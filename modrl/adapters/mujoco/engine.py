@@ -14,12 +14,12 @@ from numba.core import types
 from modrl.adapters.mujoco.tasks import COSINE, SINE, Rules
 from modrl.calls import Bound, array_at, call_python
 from modrl.game import FAILED, RUNNING, Engine
-from modrl.jit import Record, inline, kernel, new_record, primitive
+from modrl.jit import Record, inline, kernel, new_record, primitive, record
 from modrl.rng import RNG, below
 
 # One number in the simulator, by its address. Each table below says what the other fields mean to it.
 _ENTRY_FIELDS = [("at", "i8"), ("other", "i8"), ("function", "i8"), ("first", "f8"), ("second", "f8")]
-_ENTRY = np.dtype((np.record, _ENTRY_FIELDS), align=True)
+_ENTRY = record(*_ENTRY_FIELDS)
 _TABLES = {
     "controls": 24,  # The lowest and highest value.
     "seen": 352,  # The address of the origin, the function, and the limit.
@@ -45,7 +45,7 @@ _STATE_FIELDS = [
     *((f"{name}_count", "i8") for name in _TABLES),
     *((name, _ENTRY, (most,)) for name, most in _TABLES.items()),
 ]
-_STATE = np.dtype((np.record, np.dtype(_STATE_FIELDS, align=True)))
+_STATE = record(*_STATE_FIELDS)
 _ZERO = np.zeros(1)
 
 
@@ -207,7 +207,7 @@ def start(env: Any, rules: Rules, port: Record) -> Engine:
     )
     rng, signals = (
         new_record(RNG),
-        port.signals[:1].view((np.record, np.dtype([("reward", "f8")], align=True)))[0],
+        port.signals[:1].view(record(("reward", "f8")))[0],
     )
     return Engine(
         state=memory,
