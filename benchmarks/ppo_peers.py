@@ -16,7 +16,7 @@ import tempfile
 import time
 
 TASKS = ["HalfCheetah-v5", "Hopper-v5"]
-ROLLOUT, LOG_STD = 2048, -0.7
+ROLLOUT, BATCH, LOG_STD = 2048, 64, -0.7
 
 
 def modrl(task, kind="ppo", **learner):
@@ -36,7 +36,7 @@ def stable_baselines3(task):
         "MlpPolicy",
         task,
         n_steps=ROLLOUT,
-        batch_size=64,
+        batch_size=BATCH,
         n_epochs=10,
         policy_kwargs={"log_std_init": LOG_STD},
         seed=0,
@@ -60,7 +60,7 @@ def rltools(task):
         N_ENVIRONMENTS=1,
         ON_POLICY_RUNNER_STEPS_PER_ENV=ROLLOUT,
         N_EPOCHS=10,
-        BATCH_SIZE=64,
+        BATCH_SIZE=BATCH,
         ACTOR_ACTIVATION_FUNCTION="FAST_TANH",
         CRITIC_ACTIVATION_FUNCTION="FAST_TANH",
         INITIAL_ACTION_STD=math.exp(LOG_STD),
@@ -73,7 +73,11 @@ def rltools(task):
 # Each learner's builder, whether it is a peer, and the rollouts to time. The peers estimate advantages
 # once for each rollout, so the first row does too.
 LEARNERS = {
-    "ppo, as the peers are set": (lambda task: modrl(task, recompute_advantages=False), False, 6),
+    "ppo, as the peers are set": (
+        lambda task: modrl(task, minibatch=BATCH, recompute_advantages=False),
+        False,
+        6,
+    ),
     "Stable-Baselines3": (stable_baselines3, True, 1),
     "RLtools with MKL": (rltools, True, 6),
     "ppo, defaults": (modrl, False, 6),

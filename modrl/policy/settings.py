@@ -13,6 +13,8 @@ from modrl.settings import Count, Fraction, NonNegative, Positive, Settings, con
 
 MAX_LAYERS = 8
 MAX_WIDTH = 1024
+MANY_FEATURES = 64
+"""With more than this, the noise of small minibatches moves the policy far past PPO's clip."""
 
 Size = Annotated[int, Meta(ge=1, le=10_000_000)]
 Repeats = Annotated[int, Meta(ge=1, le=1000)]
@@ -27,7 +29,7 @@ class Learner(Settings, kw_only=True):
     envs: Annotated[int, Meta(ge=1, le=1024)] = 1
     rollout_steps: Size = 2048
     epochs: Repeats = 10
-    minibatch: Size | None = 64
+    minibatch: Size | None = None
     hidden: Widths = msgspec.field(default_factory=lambda: [64, 64])
     shared: bool = False
     init: Literal["orthogonal", "zero"] = "orthogonal"
@@ -83,7 +85,6 @@ class Unreal(Auxiliary, kw_only=True):
     envs: Annotated[int, Meta(ge=1, le=1024)] = 16
     rollout_steps: Size = 5
     epochs: Repeats = 1
-    minibatch: Size | None = None
     learning_rate: NonNegative = 7e-4
     anchor_weight: Weight = 0.0
 
@@ -105,10 +106,13 @@ def read_settings(config: Config, game: BaseGame) -> Learner:
         raise InputError(
             f"learner.min_log_std: this is above log_std, which is {settings.log_std}. Lower it."
         )
+    unreal = isinstance(settings, Unreal)
+    if settings.minibatch is None:
+        samples = 256 if len(game.all_features) > MANY_FEATURES else 64
+        settings = replace(settings, minibatch=settings.rollout if unreal else samples)
     defaults = {
-        "minibatch": settings.rollout,
         "decay_steps": max(config.steps, 1_000_000),
-        "min_log_std": min(settings.log_std, -2.0),
+        "min_log_std": min(settings.log_std, -2.0 if unreal else -1.5),
         "one_hot": 4096 if len(game.all_features) == 1 else 32,
         "entropy_weight": 0.0 if all(button.span for button in game.buttons.values()) else 0.01,
         "replay_batches": min(-(-settings.rollout // settings.batch), 100_000),

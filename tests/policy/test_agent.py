@@ -12,10 +12,12 @@ from gymnasium import spaces
 
 import modrl
 from modrl import runs
+from modrl.adapters.from_gymnasium import wrap
 from modrl.catalog import make_agent
 from modrl.lanes import load, store
 from modrl.policy.inputs import count_inputs, encode, make_encoder
 from modrl.policy.matrices import tanh
+from modrl.policy.settings import read_settings
 from modrl.policy.state import IS_CUT
 
 KINDS = ["ppo", "ppo-aux", "unreal"]
@@ -83,6 +85,22 @@ def test_learns_cartpole(kind):
 def test_learns_a_continuous_action_within_its_span(kind):
     agent = modrl.train(config(kind, envs=1, rollout_steps=64, learning_rate=2e-3), steps=8000, env=Aim())
     assert [agent.act(0)[0], agent.act(1)[0]] == pytest.approx([13, 18], abs=0.6)
+
+
+@pytest.mark.parametrize(
+    ("kind", "features", "given", "expected"),
+    [
+        ("ppo-aux", 64, {}, (64, 32, -1.5)),
+        ("ppo-aux", 65, {}, (256, 8, -1.5)),
+        ("ppo-aux", 65, {"minibatch": 100, "log_std": -3}, (100, 21, -3)),
+        ("unreal", 65, {}, (80, 1, -2)),
+    ],
+)
+def test_defaults_follow_the_game_and_one_another(kind, features, given, expected):
+    env, chosen = Steady(), config(kind, **given)
+    env.observation_space = spaces.Box(-1, 1, (features,))
+    settings = read_settings(chosen, wrap(chosen, env))
+    assert (settings.minibatch, settings.replay_batches, settings.min_log_std) == expected
 
 
 def test_the_standard_deviation_stops_at_its_floor():
