@@ -18,7 +18,7 @@ import numpy as np
 
 import modrl
 from modrl.catalog import make_agent
-from modrl.evaluation import game_for, score
+from modrl.runs.scoring import game_for, score
 from modrl.session import SCORE, TUNE, Session
 
 TUNING_SEED, TRIAL_SECONDS = 100, 6

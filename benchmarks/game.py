@@ -12,49 +12,51 @@ import time
 import gymnasium
 import numpy as np
 
-from modrl.calls import call
-from modrl.jit import kernel
+from modrl.compiled import kernel
+from modrl.compiled.links import call
 from modrl.rng import below
 from modrl.session import Session, advance, begin
 from modrl_games.platformer import platformer
 
 
 @kernel
-def press(port):
-    pick = below(port.player_rng, 16)
-    port.buttons[0], port.buttons[1], port.buttons[2] = 1, pick & 3 != 0, pick >= 4
+def press(exchange):
+    pick = below(exchange.player_rng, 16)
+    exchange.buttons[0], exchange.buttons[1], exchange.buttons[2] = 1, pick & 3 != 0, pick >= 4
 
 
 @kernel
-def play_frames(ports, count):
+def play_frames(exchanges, count):
     """Call only the game's `reset` and `step`, but for one `observe` as each episode begins."""
-    port, status = ports[0], 1
+    exchange, status = exchanges[0], 1
     for frame in range(count):
         if status:
-            port.episode += 1
-            begin(port)
+            exchange.episode += 1
+            begin(exchange)
         if frame % 3 == 0:
-            press(port)
-        status = call(port.step, port.state_at, port.buttons_at, port.signals_at, port.rng)
-    port.playing = 0
+            press(exchange)
+        status = call(
+            exchange.step, exchange.state, exchange.named_buttons, exchange.named_signals, exchange.rng
+        )
+    exchange.playing = 0
 
 
 @kernel
-def play_steps(ports, count):
+def play_steps(exchanges, count):
     """Play as a learner does: three frames, then the features."""
-    port = ports[0]
+    exchange = exchanges[0]
     for _ in range(count):
-        if not port.playing:
-            begin(port)
-        press(port)
-        advance(port, port.frame_skip)
+        if not exchange.playing:
+            begin(exchange)
+        press(exchange)
+        advance(exchange, exchange.frame_skip)
 
 
 @kernel
-def reset(ports, count):
-    port = ports[0]
+def reset(exchanges, count):
+    exchange = exchanges[0]
     for _ in range(count):
-        call(port.reset, port.state_at, port.rng)
+        call(exchange.reset, exchange.state, exchange.rng)
 
 
 def step_env(env, count):
@@ -81,10 +83,10 @@ def main():
     print(f"{'stage':10} {'frames/s':>12} {'step and features':>18} {'steps/episode':>14} {'reset':>9}")
     for name, options in rows.items():
         session = Session(platformer(**options))
-        frame = seconds_each(play_frames, session.ports, 2_000_000)
-        step = seconds_each(play_steps, session.ports, 500_000)
-        length = np.mean(session.port.history["length"])
-        start = seconds_each(reset, session.ports, 10_000)
+        frame = seconds_each(play_frames, session.exchanges, 2_000_000)
+        step = seconds_each(play_steps, session.exchanges, 500_000)
+        length = np.mean(session.exchange.history["length"])
+        start = seconds_each(reset, session.exchanges, 10_000)
         print(f"{name:10} {1 / frame:12,.0f} {step * 1e9:15.0f} ns {length:14.0f} {start * 1e6:6.2f} µs")
     for name in ("modrl/Platformer-v0", "Taxi-v4"):
         env = gymnasium.make(name)

@@ -43,7 +43,7 @@ if __name__ == "__main__":
     taxi = median(lambda: numpy_loop(gymnasium.make("Taxi-v4"), 40_000))
     plain = median(on_platformer)
     with Session(platformer()) as session:
-        alone = 1 / seconds_each(play_steps, session.ports, 500_000)
+        alone = 1 / seconds_each(play_steps, session.exchanges, 500_000)
     print(f"NumPy loop: {taxi:,.0f} steps/s on Taxi-v4, {plain:,.0f} on modrl/Platformer-v0")
     print(f"the game and its features alone: {alone:,.0f} steps/s")
     for name, speed in {"paper": median(lambda: ours("paper")), "platformer": ours("platformer")}.items():

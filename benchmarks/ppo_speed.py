@@ -32,7 +32,7 @@ def physics_alone(agent, bookmark, clock):
     timer = ctypes.c_void_p.in_dll(library(), "mjcb_time")
     with Session(agent.game, agent.seed, TRAIN) as session:
         session.resume(bookmark)
-        env, spent, over = session.engine.keep[0], 0.0, not session.port.playing
+        env, spent, over = session.engine.keep[0], 0.0, not session.exchange.playing
         installed, timer.value = timer.value, timer.value if clock else None
         for action, ending in zip(agent.memory.actions, agent.memory.steps["ending"], strict=True):
             if over:

@@ -13,7 +13,7 @@ import numpy as np
 
 import modrl
 from modrl.catalog import make_agent
-from modrl.training import carry_on
+from modrl.runs.training import carry_on
 from modrl.viewer import playlists, recording
 from modrl.viewer.display import has_screen
 from modrl.viewer.live import SLICE_SECONDS, LiveWindow

@@ -1,5 +1,6 @@
 """What every learner's agent offers."""
 
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from functools import cached_property
@@ -9,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from modrl import runs
-from modrl.config import Config
+from modrl.config.reading import Config
 from modrl.game import BaseGame
 from modrl.rng import reseed
-from modrl.session import SCORE, Session, check_seed
+from modrl.runs import folder as runs
+from modrl.session import SCORE, Buffers, Session, Told, check_seed
 
 
 class Agent(ABC):
@@ -28,7 +29,8 @@ class Agent(ABC):
         self.game = game
         self.seed = check_seed(seed)
         self.metrics: list[dict[str, float | None]] = []
-        """The learning curve, as `modrl.training` records it."""
+        """The learning curve, as `modrl.runs.training` records it."""
+        self._threads = threading.local()
 
     @property
     @abstractmethod
@@ -55,7 +57,7 @@ class Agent(ABC):
         """
 
     @abstractmethod
-    def decide(self, session: Session) -> None:
+    def decide(self, session: Buffers) -> None:
         """Set the session's buttons from its features, without learning or exploring."""
 
     @abstractmethod
@@ -74,18 +76,22 @@ class Agent(ABC):
         """Return the learner's own figures for the learning curve, such as losses."""
         return {}
 
-    @cached_property
-    def _actor(self) -> Session:
-        session = Session(self.game, self.seed, idle=True)
-        reseed(session.port.player_rng, SCORE, self.seed, 0)
-        return session
+    def _actor(self) -> Told:
+        """Return this thread's buffers for `act`."""
+        try:
+            return self._threads.actor
+        except AttributeError:
+            self._threads.actor = actor = Told(self.game)
+            reseed(actor.exchange.player_rng, SCORE, self.seed, 0)
+            return actor
 
     def act(self, observation: Any) -> Any:
         """Choose an action for an observation, both in the Gymnasium environment's own spaces."""
-        session = self._actor
-        self.game.encode(observation, session.features)
-        self.decide(session)
-        return self.game.decode(session.buttons)
+        actor = self._actor()
+        actor.encode(observation)
+        actor.inspect()
+        self.decide(actor)
+        return actor.decode()
 
     def save(self, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write a run that `modrl.load` opens. It replaces another agent's run only if told to."""

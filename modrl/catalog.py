@@ -5,16 +5,16 @@ from importlib import import_module
 from typing import Any
 
 from modrl.agent import Agent
-from modrl.config import Config
+from modrl.config.reading import Config
 from modrl.errors import InputError, inside, unknown
 from modrl.game import BaseGame, GameFactory
-from modrl.plugins import beside, import_named, installed
+from modrl.usercode.finding import beside, import_named, installed
 
 LEARNERS = {
-    "q": "modrl.tabular.agent:TabularAgent",
-    "ppo": "modrl.policy.agent:PolicyAgent",
-    "ppo-aux": "modrl.policy.agent:PolicyAgent",
-    "unreal": "modrl.policy.agent:PolicyAgent",
+    "q": "modrl.modules.agent:TabularAgent",
+    "ppo": "modrl.ppo.agent:PolicyAgent",
+    "ppo-aux": "modrl.ppo.agent:PolicyAgent",
+    "unreal": "modrl.ppo.agent:PolicyAgent",
 }
 
 
@@ -23,7 +23,7 @@ def make_game(config: Config, env: Any = None) -> BaseGame:
     with inside(config.source), beside(config.source):
         found = None if env is not None else _find(config.game)
         if not isinstance(found, BaseGame | GameFactory):
-            from modrl.adapters.from_gymnasium import wrap
+            from modrl.adapters.gymnasium.game import wrap
 
             return wrap(config, env)
         if config.derive:

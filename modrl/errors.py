@@ -1,4 +1,4 @@
-"""The two errors that reach users as one message, with no traceback."""
+"""The errors that reach users as one message, with no traceback."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -11,6 +11,10 @@ class InputError(ValueError):
 
 class RunError(RuntimeError):
     """Work that had to stop, for a cause that the message explains."""
+
+
+class GameError(InputError, RunError):
+    """Work that had to stop because the user's game gave something unusable."""
 
 
 def unknown(kind: str, name: str, known: Iterable[str], where: str = "") -> InputError:
@@ -33,4 +37,4 @@ def inside(place: object) -> Iterator[None]:
     except InputError as error:
         if not place or str(error).startswith(str(place)):
             raise
-        raise InputError(f"{place}: {error}") from error.__cause__
+        raise type(error)(f"{place}: {error}") from error.__cause__

@@ -2,15 +2,14 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
-from numba.core import types
 
-from modrl.calls import Bound
+from modrl.compiled import Record, new_record, record
+from modrl.compiled.links import Bound
 from modrl.errors import InputError, unknown
-from modrl.jit import Record, new_record, record
 from modrl.rng import RNG
 from modrl.view import View
 
@@ -52,6 +51,8 @@ class Button:
     values: int = 2
     labels: Sequence[str] = ()
     span: tuple[float, float] | None = None
+    start: int = 0
+    """What the value 0 stands for in a Gymnasium environment's action."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.values, int | np.integer) or self.values < 1:
@@ -90,7 +91,7 @@ class Engine:
     prepare: Callable[[Record, int], None] | None = None
     close: Callable[[], None] | None = None
     keep: Any = None
-    """Whatever else the state's addresses point into."""
+    """The owner of the links in `state`, if it has any."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -116,10 +117,20 @@ class BaseGame:
     """The length of the game's list of levels, if it plays them in turn."""
     embedded: Mapping[str, Any] = field(default_factory=dict)
     """Values for the options that named files, with which a run rebuilds the game without them."""
+    embed: Callable[[Mapping[str, Any]], Mapping[str, Any]] | None = None
+    """Reads the files that some options name, and returns what `embedded` would be with those options."""
+    overridden: Mapping[str, str] = field(default_factory=dict)
+    """The options that have no effect on this game, each with the option that overrides it."""
     view: View | None = None
+    version: int | str = 1
+    """Change it when a feature, signal or button takes a new meaning. Runs of other versions are refused."""
+    strayed: set[str] = field(default_factory=set, init=False, compare=False, repr=False)
+    """The features that play has shown outside their declared values."""
 
     def __post_init__(self) -> None:
         _check_parts(self, features=Feature, buttons=Button, objects=Objects, signals=str, failures=str)
+        if type(self.version) not in (int, str):
+            raise InputError(f"the game's version must be a whole number or text, not {self.version!r:.80}.")
         for what, count, limit in (
             ("features", len(self.all_features), MAX_FEATURES),
             ("signals", len(self.all_signals), MAX_SIGNALS),
@@ -155,23 +166,41 @@ class BaseGame:
         """The name of each status."""
         return ["running", "cleared", self.cut, *self.failures]
 
-    def start(self, port: Record, *, drawing: bool = False) -> Engine:
-        """Make a running copy that works on the buffers of `port` (see `modrl.session`)."""
+    def start(self, exchange: Record, *, drawing: bool = False) -> Engine:
+        """Make a running copy that works on the buffers of `exchange` (see `modrl.session`)."""
         raise NotImplementedError
 
-    def encode(self, observation: Any, features: np.ndarray) -> None:
-        """Write an observation of the game's Gymnasium environment into `features`."""
-        if np.shape(observation) != features.shape:
-            raise InputError(
-                f"the observation has shape {np.shape(observation)}, and this game's have {features.shape}."
-            )
-        features[:] = observation
+    def encoder(self, features: np.ndarray) -> Callable[[Any], None]:
+        """Return a function that writes an observation of the game's Gymnasium environment to `features`."""
+        shape = features.shape
 
-    def decode(self, buttons: np.ndarray) -> Any:
-        """Return the buttons as an action of the game's Gymnasium environment."""
+        def encode(observation: Any) -> None:
+            try:
+                if (getattr(observation, "shape", None) or np.shape(observation)) == shape:
+                    features[:] = observation
+                    return
+            except (TypeError, ValueError):
+                pass
+            raise InputError(f"an observation of this game is {shape[0]} numbers, not {observation!r:.200}.")
+
+        return encode
+
+    def decoder(self, buttons: np.ndarray) -> Callable[[], Any]:
+        """Return a function that gives `buttons` as an action of the game's Gymnasium environment."""
         if any(button.span for button in self.buttons.values()):
-            return buttons.view(np.float64).astype(np.float32)
-        return buttons.astype(np.int8 if self.binary else np.int64)
+            return partial(buttons.view(np.float64).astype, np.float32)
+        return partial(buttons.astype, np.int8 if self.binary else np.int64)
+
+    def memory(self) -> dict[str, np.ndarray]:
+        """Return what the game itself has learned in training, such as a wrapper's running statistics."""
+        return {}
+
+    def remember(self, arrays: Mapping[str, np.ndarray]) -> None:
+        """Take back `memory()`, before any copy has started. Raise InputError if it does not fit."""
+
+    def twin(self) -> "BaseGame":
+        """Return the game for a copy of an agent. Playing either must not change the other."""
+        return self
 
     @cached_property
     def binary(self) -> bool:
@@ -214,20 +243,24 @@ class Game(BaseGame):
         if len({button.span is None for button in self.buttons.values()}) > 1:
             raise InputError("a compiled game's buttons must be all whole or all continuous.")
 
-    def start(self, port: Record, *, drawing: bool = False) -> Engine:
+    def start(self, exchange: Record, *, drawing: bool = False) -> Engine:
         memory = np.zeros(1, np.dtype((np.record, np.dtype(self.state, align=True))))
         state, rng = memory[0], new_record(RNG)
         for name, value in self.settings.items():
             state[name] = value
         slots = self.objects.items()
-        features = _named(port.features, self.features, {k: (o.slots, o.published) for k, o in slots})
-        signals = _named(port.signals, ["reward", *self.signals], {k: (o.slots, o.signals) for k, o in slots})
+        features = _named(exchange.features, self.features, {k: (o.slots, o.published) for k, o in slots})
+        signals = _named(
+            exchange.signals, ["reward", *self.signals], {k: (o.slots, o.signals) for k, o in slots}
+        )
         continuous = any(button.span for button in self.buttons.values())
-        buttons = _named(port.buttons.view(np.float64) if continuous else port.buttons, self.buttons, {})
+        buttons = _named(
+            exchange.buttons.view(np.float64) if continuous else exchange.buttons, self.buttons, {}
+        )
         return Engine(
             state=memory,
             reset=Bound(self.reset, state, rng),
-            step=Bound(self.step, state, buttons, signals, rng, returns=types.int64),
+            step=Bound(self.step, state, buttons, signals, rng, returns=True),
             observe=Bound(self.observe, state, features),
             prepare=self.prepare,
         )

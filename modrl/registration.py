@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from modrl.adapters.to_gymnasium import GameEnv
+from modrl.adapters.game_env import GameEnv
 from modrl.catalog import make_game
-from modrl.config import Config
+from modrl.config.reading import Config
 from modrl.game import BaseGame
 
 

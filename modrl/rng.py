@@ -1,31 +1,24 @@
 """Random numbers for compiled code: Doty-Humphrey's SFC64, whose whole state is four integers."""
 
 import math
-from typing import Any
 
 import numpy as np
-from numba.core import types
 
-from modrl.jit import Record, helper, inline, primitive, record
+from modrl.compiled import Record, fused, helper, record
+from modrl.compiled.integers import wrapping_add
 
 RNG = record(("a", "u8"), ("b", "u8"), ("c", "u8"), ("counter", "u8"))
 
 
-@primitive(types.uint64, lambda context, builder, signature, values: builder.add(*values))
-def _add(a: Any, b: Any) -> Any:
-    """Add two uint64 modulo 2**64, which NumPy's scalars would warn about."""
-    return np.add(a, b)
-
-
-@inline
+@fused
 def bits(rng: Record) -> np.uint64:
     """Return 64 random bits."""
     b, c = rng.b, rng.c
-    result = _add(_add(rng.a, b), rng.counter)
+    result = wrapping_add(wrapping_add(rng.a, b), rng.counter)
     rng.counter += np.uint64(1)
     rng.a = b ^ (b >> np.uint64(11))
-    rng.b = _add(c, c << np.uint64(3))
-    rng.c = _add((c << np.uint64(24)) | (c >> np.uint64(40)), result)
+    rng.b = wrapping_add(c, c << np.uint64(3))
+    rng.c = wrapping_add((c << np.uint64(24)) | (c >> np.uint64(40)), result)
     return result
 
 
@@ -37,25 +30,25 @@ def reseed(rng: Record, stream: int, seed: int, episode: int) -> None:
         bits(rng)
 
 
-@inline
+@fused
 def uniform(rng: Record) -> float:
     """Return a number in [0, 1)."""
     return float(np.int64(bits(rng) >> np.uint64(11))) * 2.0**-53
 
 
-@inline
+@fused
 def below(rng: Record, count: int) -> int:
     """Return a whole number from 0 to `count` - 1, for a count under 2**31."""
     return int((np.int64(bits(rng) >> np.uint64(32)) * count) >> 32)
 
 
-@inline
+@fused
 def between(rng: Record, low: int, high: int) -> int:
     """Return a whole number from `low` to `high`, both included."""
     return low + below(rng, high - low + 1)
 
 
-@inline
+@fused
 def normal(rng: Record) -> float:
     """Return a standard normal number, by the Box-Muller transform."""
     return math.sqrt(-2.0 * math.log(1.0 - uniform(rng))) * math.cos(2.0 * math.pi * uniform(rng))

@@ -1,19 +1,24 @@
-"""A game in play. Kernels drive it through its port, a record that is the same for every game.
+"""A game in play. Kernels drive it through its exchange, a record that is the same for every game.
 
 An episode is named by a stream, a seed and a number, and the buttons pressed so far are kept. Those
 four things rebuild any moment of it, so no game's state is ever saved.
 """
 
 import math
-from collections.abc import Mapping
-from typing import Self
+import warnings
+import weakref
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
 
-from modrl.calls import array_at, call, call_python, direct
-from modrl.errors import InputError, RunError
-from modrl.game import CLEARED, CUT, MAX_BUTTONS, MAX_FEATURES, MAX_SIGNALS, RUNNING, BaseGame
-from modrl.jit import Record, helper, inline, kernel, record
+from modrl.compiled import Record, fused, helper, kernel, record, short_loops
+from modrl.compiled.links import ARRAY, LINK, Owner, call, call_python, direct, view
+from modrl.compiled.memory import part
+from modrl.compiled.vectors import WIDTH, at_least, floor, load, maximum, padded, splat
+from modrl.errors import GameError, InputError, RunError
+from modrl.game import CLEARED, CUT, MAX_BUTTONS, MAX_FEATURES, MAX_SIGNALS, RUNNING, BaseGame, Feature
 from modrl.rng import RNG, reseed
 
 # Streams keep apart the episodes that train an agent, those that draw its learning curve or tune its
@@ -21,12 +26,18 @@ from modrl.rng import RNG, reseed
 SCORE, TUNE, TRAIN = 0, 1, 2
 _PLAYER = 1 << 32
 
+_ALL_LANES = 2**WIDTH - 1
+
 HISTORY = 1024
 EPISODE = record(("reward", "f8"), ("length", "i8"), ("status", "i8"))
-_ADDRESSES = ["reset", "step", "observe", "prepare", "state_at", "buttons_at", "signals_at", "features_at"]
-_SIZES = ["signal_count", "button_count", "status_count", "frame_skip", "max_steps"]
-_PORT_FIELDS = [
-    *((name, "i8") for name in [*_ADDRESSES, "presses_at", *_SIZES, "stream", "seed"]),
+_FUNCTIONS = ["reset", "step", "observe", "prepare", "stray"]
+_RECORDS = ["state", "named_buttons", "named_signals", "named_features"]
+_SIZES = ["feature_count", "signal_count", "button_count", "status_count", "frame_skip", "max_steps"]
+_EXCHANGE_FIELDS = [
+    *((name, LINK) for name in [*_FUNCTIONS, *_RECORDS]),
+    ("presses", ARRAY),
+    ("allowed", ARRAY),  # For each eight features: the lowest values, the highest, and 1 where whole.
+    *((name, "i8") for name in [*_SIZES, "stream", "seed"]),
     ("episode", "i8"),  # The number of the current episode, or of the next if `playing` is 0.
     ("playing", "i8"),
     ("status", "i8"),
@@ -43,109 +54,216 @@ _PORT_FIELDS = [
     ("features", "f4", (MAX_FEATURES,)),
     ("history", EPISODE, (HISTORY,)),
 ]
-PORT = record(*_PORT_FIELDS)
+EXCHANGE = record(*_EXCHANGE_FIELDS)
 
 
-def new_ports(count: int) -> np.ndarray:
-    """Return ports side by side, for a kernel that plays several copies of a game."""
-    return np.zeros(count, PORT)
+def new_exchanges(count: int) -> np.ndarray:
+    """Return exchanges side by side, for a kernel that plays several copies of a game."""
+    return np.zeros(count, EXCHANGE)
+
+
+@fused
+def _inspect(exchange: Record) -> None:
+    """Call `stray` if a feature is NaN, or has a value that its declaration rules out."""
+    allowed, fine = view(exchange.allowed, np.float32), _ALL_LANES
+    for i in range(0, exchange.feature_count, WIDTH):
+        values = load(exchange.features, i)
+        low, high = load(allowed, 3 * i), load(allowed, 3 * i + WIDTH)
+        fraction = maximum((values - floor(values)) * load(allowed, 3 * i + 2 * WIDTH), splat(0))
+        fine &= at_least(values, low) & at_least(high, values) & at_least(splat(0), fraction)
+    if fine != _ALL_LANES:
+        call_python(exchange.stray)
 
 
 @helper
-def begin(port: Record) -> None:
-    """Start episode number `port.episode`, and observe it."""
-    reseed(port.rng, port.stream, port.seed, port.episode)
-    reseed(port.player_rng, port.stream + _PLAYER, port.seed, port.episode)
-    port.playing, port.status, port.length, port.frame, port.reward = 1, RUNNING, 0, 0, 0.0
-    if port.prepare:
-        call_python(port.prepare)
-    call(port.reset, port.state_at, port.rng)
-    call(port.observe, port.state_at, port.features_at)
+def _observe(exchange: Record) -> None:
+    short_loops()
+    call(exchange.observe, exchange.state, exchange.named_features)
+    _inspect(exchange)
 
 
-@inline
-def _play_frames(port: Record, frames: int) -> bool:
+@helper
+def begin(exchange: Record) -> None:
+    """Start episode number `exchange.episode`, and observe it."""
+    reseed(exchange.rng, exchange.stream, exchange.seed, exchange.episode)
+    reseed(exchange.player_rng, exchange.stream + _PLAYER, exchange.seed, exchange.episode)
+    exchange.playing, exchange.status, exchange.length, exchange.frame, exchange.reward = (
+        1,
+        RUNNING,
+        0,
+        0,
+        0.0,
+    )
+    if exchange.prepare:
+        call_python(exchange.prepare)
+    call(exchange.reset, exchange.state, exchange.rng)
+    _observe(exchange)
+
+
+@fused
+def _play_frames(exchange: Record, frames: int) -> bool:
     """Play up to `frames` frames of the current step. Return whether that completed it."""
-    frame, status = port.frame, RUNNING
+    frame, status = exchange.frame, RUNNING
     if frame == 0:
-        for i in range(port.signal_count):
-            port.signals[i] = 0.0
-    last = min(frame + frames, port.frame_skip)
+        for i in range(exchange.signal_count):
+            exchange.signals[i] = 0.0
+    last = min(frame + frames, exchange.frame_skip)
     while frame < last and status == RUNNING:
-        status = call(port.step, port.state_at, port.buttons_at, port.signals_at, port.rng)
+        status = call(
+            exchange.step, exchange.state, exchange.named_buttons, exchange.named_signals, exchange.rng
+        )
         frame += 1
-    if status == RUNNING and frame < port.frame_skip:
-        port.frame = frame
+    if status == RUNNING and frame < exchange.frame_skip:
+        exchange.frame = frame
         return False
-    if not 0 <= status < port.status_count:
-        raise RunError("the game's step returned a status that it does not have. Add it to `failures`.")
-    if not math.isfinite(port.signals[0]):
-        raise RunError("the game's reward is NaN or infinite. Fix the game, then resume the run.")
-    port.frame = 0
-    port.length += 1
-    port.reward += port.signals[0]
-    port.status = CUT if status == RUNNING and port.length >= port.max_steps else status
+    if not 0 <= status < exchange.status_count:
+        raise GameError("the game's step returned a status that it does not have. Add it to `failures`.")
+    if not math.isfinite(exchange.signals[0]):
+        raise GameError("the game's reward is NaN or infinite. Fix the game, then resume the run.")
+    exchange.frame = 0
+    exchange.length += 1
+    exchange.reward += exchange.signals[0]
+    exchange.status = CUT if status == RUNNING and exchange.length >= exchange.max_steps else status
     return True
 
 
-@inline
-def _press_at(port: Record) -> int:
-    return port.presses_at + 8 * port.length * port.button_count
+@fused
+def _next_press(exchange: Record) -> int:
+    return exchange.length * exchange.button_count
 
 
-@inline
-def advance(port: Record, frames: int) -> int:
-    """Play `frames` frames with `port.buttons`, or to the end of the step, and return the status.
+@fused
+def advance(exchange: Record, frames: int) -> int:
+    """Play `frames` frames with `exchange.buttons`, or to the end of the step, and return the status.
 
-    Learners pass `port.frame_skip`. After an episode's last step the features are still that episode's,
-    `port.playing` is 0, and `begin` starts the next.
+    Learners pass `exchange.frame_skip`. After an episode's last step the features are still that episode's,
+    `exchange.playing` is 0, and `begin` starts the next.
     """
-    presses = array_at(_press_at(port), port.button_count, np.int64)
-    for i in range(port.button_count):
-        presses[i] = port.buttons[i]
-    if _play_frames(port, frames):
-        call(port.observe, port.state_at, port.features_at)
-        if port.status != RUNNING:
-            entry = port.history[port.finished % HISTORY]
-            entry.reward, entry.length, entry.status = port.reward, port.length, port.status
-            port.finished += 1
-            port.cleared += port.status == CLEARED
-            port.reward_sum += port.reward
-            port.episode += 1
-            port.playing = 0
-    return port.status
+    presses = part(view(exchange.presses, np.int64), _next_press(exchange), exchange.button_count)
+    for i in range(exchange.button_count):
+        presses[i] = exchange.buttons[i]
+    if _play_frames(exchange, frames):
+        _observe(exchange)
+        if exchange.status != RUNNING:
+            entry = exchange.history[exchange.finished % HISTORY]
+            entry.reward, entry.length, entry.status = exchange.reward, exchange.length, exchange.status
+            exchange.finished += 1
+            exchange.cleared += exchange.status == CLEARED
+            exchange.reward_sum += exchange.reward
+            exchange.episode += 1
+            exchange.playing = 0
+    return exchange.status
 
 
 @helper
-def replay(port: Record, steps: int) -> None:
-    """Start episode `port.episode` again, and repeat its first `steps` presses."""
-    begin(port)
-    while port.length < steps and port.status == RUNNING:
-        presses = array_at(_press_at(port), port.button_count, np.int64)
-        for i in range(port.button_count):
-            port.buttons[i] = presses[i]
-        _play_frames(port, port.frame_skip)
+def rewind(exchange: Record, steps: int) -> None:
+    """Start episode `exchange.episode` again, and repeat its first `steps` presses."""
+    begin(exchange)
+    while exchange.length < steps and exchange.status == RUNNING:
+        presses = part(view(exchange.presses, np.int64), _next_press(exchange), exchange.button_count)
+        for i in range(exchange.button_count):
+            exchange.buttons[i] = presses[i]
+        _play_frames(exchange, exchange.frame_skip)
     if steps:
-        call(port.observe, port.state_at, port.features_at)
+        _observe(exchange)
 
 
 @kernel
-def _replay(ports: np.ndarray, steps: int) -> None:
-    replay(ports[0], steps)
+def _rewind(exchanges: np.ndarray, steps: int) -> None:
+    rewind(exchanges[0], steps)
 
 
 @kernel
-def _advance(ports: np.ndarray, frames: int) -> int:
-    return advance(ports[0], frames)
+def _advance(exchanges: np.ndarray, frames: int) -> int:
+    return advance(exchanges[0], frames)
 
 
-class Session:
-    """One copy of a game, with NumPy views of its features, signals and buttons.
+@kernel
+def _inspect_given(exchanges: np.ndarray) -> None:
+    _inspect(exchanges[0])
 
-    `ports` is an array of one port, as kernels take it; pass a slice of `new_ports` to choose its place.
-    A port points into its session, so keep the session for as long as a kernel may use the port.
-    An `idle` session has only the buffers, for an agent that is told what it sees.
+
+class Buffers:
+    """An exchange, with NumPy views of its features, signals and buttons. It is all that a decision needs.
+
+    `exchanges` is an array of one exchange, as kernels take it; pass a slice of `new_exchanges` to choose
+    its place. Keep this object for as long as a kernel may use the exchange.
     """
+
+    def __init__(self, game: BaseGame, exchanges: np.ndarray | None = None) -> None:
+        self.game = game
+        self.exchanges = new_exchanges(1) if exchanges is None else exchanges
+        self.exchange = exchange = self.exchanges[0]
+        self.features = exchange.features[: len(game.all_features)]
+        self.signals = exchange.signals[: len(game.all_signals)]
+        self.buttons = exchange.buttons[: len(game.buttons)]
+        exchange.feature_count, exchange.signal_count = len(self.features), len(self.signals)
+        exchange.button_count = len(self.buttons)
+        self._owner = Owner()
+
+    def _watch_features(self, report: Callable[[BaseGame, str, float], None]) -> None:
+        """Have `report` called for a feature that is NaN, or the first time that it leaves its values."""
+        game, features = self.game, self.features
+        declared = np.zeros((padded(len(features)), 3), np.float32)
+        with np.errstate(over="ignore"):
+            declared[: len(features)] = [(f.low, f.high, f.whole) for f in game.all_features.values()]
+        allowed = declared.reshape(-1, WIDTH, 3).transpose(0, 2, 1).copy()
+
+        def stray() -> int:
+            for i, (name, value) in enumerate(zip(game.all_features, features.tolist(), strict=True)):
+                low, high, whole = limits = allowed[i // WIDTH, :, i % WIDTH]
+                if not low <= value <= high or (whole and value % 1 > 0):
+                    report(game, name, value)
+                    limits[:] = -math.inf, math.inf, 0
+            return 0
+
+        self._owner.link(self.exchange, "allowed", allowed)
+        self._owner.link(self.exchange, "stray", stray)
+
+    def seed_player(self, stream: int, seed: int, episode: int) -> None:
+        """Start the player's tie-breaks as they start in that episode."""
+        reseed(self.exchange.player_rng, stream + _PLAYER, seed, episode)
+
+
+class Told(Buffers):
+    """Buffers for an agent that is told what it sees, in the spaces of the game's Gymnasium environment."""
+
+    def __init__(self, game: BaseGame) -> None:
+        super().__init__(game)
+        self._watch_features(_refuse_stray)
+        self.encode, self.decode = game.encoder(self.features), game.decoder(self.buttons)
+        self.inspect = partial(direct(_inspect_given, self.exchanges), self.exchanges)
+
+
+def _refuse_stray(game: BaseGame, name: str, value: float) -> None:
+    feature = game.all_features[name]
+    if math.isnan(value):
+        raise InputError(f"the observation's {name} is NaN or missing. Give a number.")
+    if feature.whole and name not in game.strayed:
+        raise InputError(
+            f"the observation's {name} is {value:g}, and the game declares {_declared(feature)}. "
+            "Give an observation of this game."
+        )
+
+
+def _note_stray(game: BaseGame, name: str, value: float) -> None:
+    if math.isnan(value):
+        raise GameError(f"the feature {name} is NaN. Fix the game, then resume the run.")
+    if name in game.features and game.strayed.isdisjoint(game.features):
+        warnings.warn(
+            f"{name} was {value:g}, outside its declared range of {_declared(game.features[name])}. "
+            "In a table, such values count as the nearest bin.",
+            stacklevel=1,
+        )
+    game.strayed.add(name)
+
+
+def _declared(feature: Feature) -> str:
+    return f"{feature.low:g} to {feature.high:g}{', in whole numbers' * feature.whole}"
+
+
+class Session(Buffers):
+    """One copy of a game in play."""
 
     def __init__(
         self,
@@ -153,75 +271,60 @@ class Session:
         seed: int = 0,
         stream: int = SCORE,
         *,
-        ports: np.ndarray | None = None,
+        exchanges: np.ndarray | None = None,
         drawing: bool = False,
-        idle: bool = False,
     ) -> None:
-        self.game = game
-        self.ports = new_ports(1) if ports is None else ports
-        self.port = port = self.ports[0]
-        self.features = port.features[: len(game.all_features)]
-        self.signals = port.signals[: len(game.all_signals)]
-        self.buttons = port.buttons[: len(game.buttons)]
-        self._advance = self._first_advance
-        self.close = lambda: None
-        if idle:
-            return
+        super().__init__(game, exchanges)
+        exchange = self.exchange
+        self._watch_features(_note_stray)
+        self._advance: Callable[..., int] | None = None
         self.presses = np.zeros((game.max_steps, len(game.buttons)), np.int64)
-        port.stream, port.seed = stream, check_seed(seed)
-        port.signal_count, port.button_count = len(self.signals), len(self.buttons)
-        port.status_count, port.frame_skip, port.max_steps = (
-            len(game.endings),
-            game.frame_skip,
-            game.max_steps,
-        )
-        self.engine = engine = game.start(port, drawing=drawing)
+        exchange.stream, exchange.seed = stream, check_seed(seed)
+        exchange.status_count, exchange.frame_skip = len(game.endings), game.frame_skip
+        exchange.max_steps = game.max_steps
+        self.engine = engine = game.start(exchange, drawing=drawing)
         self.state = state = engine.state[0]
-        port.reset, port.step, port.observe = (
-            engine.reset.address,
-            engine.step.address,
-            engine.observe.address,
-        )
-        port.state_at, port.presses_at = engine.state.ctypes.data, self.presses.ctypes.data
-        port.buttons_at, port.signals_at = self.buttons.ctypes.data, self.signals.ctypes.data
-        port.features_at = self.features.ctypes.data
+        self.close = weakref.finalize(self, engine.close or int)
+        """Let the game go. It happens once, at the latest when the session is dropped or Python exits."""
+        links: dict[str, Any] = {"reset": engine.reset, "step": engine.step, "observe": engine.observe}
+        links |= {"state": state, "presses": self.presses}
+        for name in ("buttons", "signals", "features"):
+            links[f"named_{name}"] = getattr(self, name)[:1].view([("first", exchange[name].dtype)])[0]
         if hook := engine.prepare:
-            episode = self.ports["episode"]
+            episode = self.exchanges["episode"]
 
             def prepare() -> int:
                 hook(state, episode.item())
                 return 0
 
-            self._prepare = prepare
-            port.prepare = id(prepare)
-        self.close = engine.close or self.close
+            links["prepare"] = prepare
+        for name, target in links.items():
+            self._owner.link(exchange, name, target)
 
     def begin(self, episode: int | None = None, steps: int = 0) -> None:
         """Start an episode, by default the next, and repeat the first `steps` rows of `presses`."""
         if not 0 <= steps <= len(self.presses):
             raise ValueError(f"cannot repeat {steps} steps of at most {len(self.presses)}")
-        self.port.episode = self.port.episode + self.port.playing if episode is None else episode
-        _replay(self.ports, steps)
-        if self.port.status != RUNNING:
-            self.port.episode, self.port.playing = self.port.episode + 1, 0
+        self.exchange.episode = self.exchange.episode + self.exchange.playing if episode is None else episode
+        _rewind(self.exchanges, steps)
+        if self.exchange.status != RUNNING:
+            self.exchange.episode, self.exchange.playing = self.exchange.episode + 1, 0
 
     def step(self, frames: int | None = None) -> int:
         """Play one step with `buttons`, or only some of its frames, and return the status."""
-        if not self.ports["playing"].item():
+        if not self.exchanges["playing"].item():
             raise RunError("no episode is running. Start one with reset (in a Session, begin).")
-        return self._advance(self.ports, frames or self.game.frame_skip)
-
-    def _first_advance(self, ports: np.ndarray, frames: int) -> int:
-        self._advance = direct(_advance, ports, frames)
-        return self._advance(ports, frames)
+        if self._advance is None:
+            self._advance = direct(_advance, self.exchanges, 0)
+        return self._advance(self.exchanges, frames or self.game.frame_skip)
 
     def bookmark(self, *, ended: bool = False) -> dict[str, np.ndarray]:
         """Return the arrays from which `resume` rebuilds this moment. `ended` keeps an ended episode too."""
-        port = self.port
+        exchange = self.exchange
         return {
-            "counts": np.array([port.episode, port.playing, port.finished, port.cleared]),
-            "reward_sum": np.array(port.reward_sum),
-            "presses": self.presses[: port.length if port.playing or ended else 0].copy(),
+            "counts": np.array([exchange.episode, exchange.playing, exchange.finished, exchange.cleared]),
+            "reward_sum": np.array(exchange.reward_sum),
+            "presses": self.presses[: exchange.length if exchange.playing or ended else 0].copy(),
         }
 
     @staticmethod
@@ -242,15 +345,15 @@ class Session:
     def resume(self, bookmark: Mapping[str, np.ndarray]) -> bool:
         """Return to a bookmark. Return False if its episode was dropped, as it cannot be replayed."""
         self.check_bookmark(self.game, bookmark)
-        port, presses = self.port, bookmark["presses"]
-        episode, playing, port.finished, port.cleared = bookmark["counts"].tolist()
-        port.episode, port.playing, port.reward_sum = episode, 0, bookmark["reward_sum"]
-        self.presses[: len(presses)], port.length = presses, len(presses)
+        exchange, presses = self.exchange, bookmark["presses"]
+        episode, playing, exchange.finished, exchange.cleared = bookmark["counts"].tolist()
+        exchange.episode, exchange.playing, exchange.reward_sum = episode, 0, bookmark["reward_sum"]
+        self.presses[: len(presses)], exchange.length = presses, len(presses)
         if playing and self.game.replayable:
             self.begin(episode, len(presses))
         elif playing:
-            port.episode += 1
-        return bool(port.playing == playing)
+            exchange.episode += 1
+        return bool(exchange.playing == playing)
 
     def __enter__(self) -> Self:
         return self

@@ -6,7 +6,7 @@ A bunny looks for food while a wolf hunts it at half its speed. The task never e
 from typing import Any
 
 from modrl import RUNNING, Button, Feature, Game, View, game_factory
-from modrl.jit import Record, inline, kernel
+from modrl.compiled import Record, fused, kernel
 from modrl.rng import below
 from modrl_games.meadow import KEYS, MOVES, walk
 
@@ -15,7 +15,7 @@ _TILE = 96
 _PLACES = ("x", "y", "food_x", "food_y", "wolf_x", "wolf_y")
 
 
-@inline
+@fused
 def _free_cell(state: Record, rng: Record) -> tuple[int, int]:
     while True:
         cell = below(rng, SIZE), below(rng, SIZE)
@@ -23,7 +23,7 @@ def _free_cell(state: Record, rng: Record) -> tuple[int, int]:
             return cell
 
 
-@inline
+@fused
 def _hunt(state: Record, rng: Record) -> None:
     """Move the wolf one cell along the axis on which the bunny is farther away. Chance breaks a tie."""
     dx, dy = state.x - state.wolf_x, state.y - state.wolf_y

@@ -6,8 +6,8 @@ Five of ten fixed sites on an open grid hold a fruit. The aim is to eat them all
 from typing import Any
 
 from modrl import CLEARED, RUNNING, Button, Feature, Game, Objects, View, game_factory
+from modrl.compiled import Record, kernel
 from modrl.errors import InputError, unknown
-from modrl.jit import Record, kernel
 from modrl.rng import below
 from modrl_games.meadow import KEYS, MOVES, walk
 

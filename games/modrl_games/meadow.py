@@ -1,12 +1,12 @@
 """What the grid games share: four moves on a walled square."""
 
-from modrl.jit import inline
+from modrl.compiled import fused
 
 MOVES = ("up", "right", "down", "left")
 KEYS = {name: ("move", value) for value, name in enumerate(MOVES)}
 
 
-@inline
+@fused
 def walk(x: int, y: int, move: int, size: int) -> tuple[int, int]:
     """Return the cell that a move leads to. A move into the wall stays put."""
     x += int(move == 1) - int(move == 3)

@@ -11,7 +11,7 @@ import click
 
 from modrl import __version__
 from modrl.errors import InputError, RunError
-from modrl.faults import explained
+from modrl.usercode.faults import explained
 
 COMMANDS = ["train", "eval", "watch", "play", "bench", "inspect", "check", "new", "list"]
 

@@ -83,7 +83,7 @@ def command(
 
 
 def _terminate(number: int, frame: object) -> None:
-    from modrl.pacing import Terminated
+    from modrl.interrupts import Terminated
 
     raise Terminated
 

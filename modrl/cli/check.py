@@ -9,7 +9,7 @@ import click
 from modrl.cli.common import json_option, print_json, quiet_stdout, set_option
 
 if TYPE_CHECKING:
-    from modrl.checking import Report
+    from modrl.checks.report import Report
 
 
 @click.command("check")
@@ -21,8 +21,8 @@ def command(source: str, assignments: tuple[str, ...], as_json: bool) -> int:
 
     The exit status is 2 if there is an error, and 0 if there are only warnings.
     """
-    from modrl.checking import check
-    from modrl.config import load_config
+    from modrl.checks.report import check
+    from modrl.config.reading import load_config
     from modrl.settings import parse_assignments
 
     with quiet_stdout():

@@ -36,8 +36,8 @@ def command(
     as_json: bool,
 ) -> None:
     """Score a saved agent on episodes that it has never seen."""
-    from modrl.evaluation import evaluate
-    from modrl.loading import load
+    from modrl.runs.opening import load
+    from modrl.runs.scoring import evaluate
     from modrl.settings import parse_assignments
 
     with quiet_stdout():

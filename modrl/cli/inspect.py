@@ -19,9 +19,9 @@ def command(
 ) -> None:
     """Draw what each module has learned, and say how much of its tables training visited."""
     from modrl.errors import InputError
-    from modrl.loading import load
-    from modrl.tabular.agent import TabularAgent
-    from modrl.tabular.survey import Survey
+    from modrl.modules.agent import TabularAgent
+    from modrl.modules.maps import Survey
+    from modrl.runs.opening import load
     from modrl.viewer import maps
     from modrl.viewer.files import check_target, unused_name
 

@@ -11,9 +11,9 @@ from modrl.cli.common import json_option, print_json
 @json_option
 def command(as_json: bool) -> None:
     """List the games, gates, configs and experiments."""
-    from modrl.config import built_in
-    from modrl.plugins import installed
-    from modrl.tabular.gates import GATES
+    from modrl.config.reading import built_in
+    from modrl.modules.gates import GATES
+    from modrl.usercode.finding import installed
 
     def origins(kind: str) -> dict[str, str]:
         return {name: entry.value for name, entry in sorted(installed(kind).items())}

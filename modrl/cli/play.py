@@ -21,7 +21,7 @@ def command(source: str, level: Path | None, seed: int, episode: int, assignment
     from msgspec.structs import replace
 
     from modrl.catalog import make_game
-    from modrl.config import load_config
+    from modrl.config.reading import load_config
     from modrl.errors import InputError
     from modrl.settings import parse_assignments
     from modrl.viewer import playlists

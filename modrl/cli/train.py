@@ -39,10 +39,10 @@ def command(
 
     CONFIG is a TOML file, a built-in config (see `modrl list`) or a Gymnasium id.
     """
-    from modrl import runs
-    from modrl.config import load_config
+    from modrl.config.reading import load_config
+    from modrl.runs import folder as runs
+    from modrl.runs.training import train
     from modrl.settings import parse_assignments
-    from modrl.training import train
 
     config = load_config(source, parse_assignments(assignments))
     with quiet_stdout(), ExitStack() as stack:

@@ -7,9 +7,9 @@ from typing import Any
 from msgspec.structs import replace
 
 from modrl.catalog import make_game
-from modrl.config import Config
+from modrl.config.reading import Config
 from modrl.errors import InputError, inside
-from modrl.tabular.design import Design
+from modrl.modules.design import Design
 
 _NONZERO = (0.0, 2.0**-20)
 """Edges that give zero a bin of its own."""

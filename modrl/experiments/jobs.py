@@ -16,16 +16,16 @@ from msgspec.structs import replace
 
 from modrl.agent import Agent
 from modrl.catalog import make_agent, make_game
-from modrl.config import Config
+from modrl.config.reading import Config
 from modrl.errors import InputError, RunError, inside
-from modrl.evaluation import score
 from modrl.experiments import machine, sources
 from modrl.experiments.flat import flatten
 from modrl.experiments.spec import MAX_POINTS, Evaluation, Trial
-from modrl.faults import explain
 from modrl.game import BaseGame
-from modrl.pacing import Pace
+from modrl.interrupts import Pace
+from modrl.runs.scoring import score
 from modrl.session import SCORE, TUNE, Session
+from modrl.usercode.faults import explain
 
 DEFAULT_POINTS = 20
 

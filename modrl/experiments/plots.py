@@ -12,7 +12,7 @@ from matplotlib.ticker import EngFormatter, PercentFormatter
 
 from modrl.experiments.summary import Summary
 from modrl.experiments.tables import METRICS
-from modrl.intervals import student
+from modrl.runs.intervals import student
 
 MAX_CURVES = 16
 _COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6a3d9a", "#555555"]

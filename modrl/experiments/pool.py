@@ -16,7 +16,7 @@ from multiprocessing.connection import Connection, wait
 from typing import Any
 
 from modrl.experiments.jobs import Failure, Job, Outcome, attempt, compile_for
-from modrl.pacing import deferred_stop
+from modrl.interrupts import deferred_stop
 
 # A forked worker inherits the compiled code. Elsewhere, forking is unsafe, and workers read the disk cache.
 _CONTEXT: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")

@@ -16,7 +16,7 @@ from modrl.experiments.pool import run_here
 from modrl.experiments.spec import Trial, load_experiment, place
 from modrl.experiments.store import Store
 from modrl.experiments.summary import Series, Summary, summarise
-from modrl.plugins import beside
+from modrl.usercode.finding import beside
 
 
 @dataclass

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
 
-from modrl.config import Config
+from modrl.config.reading import Config
 from modrl.errors import InputError
 
 _OURS = {"modrl", "modrl_games", "modrl_configs"}

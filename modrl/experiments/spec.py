@@ -12,9 +12,9 @@ import msgspec
 from msgspec import Meta
 from msgspec.structs import replace
 
-from modrl.config import Config, built_in, load_config
+from modrl.config.reading import Config, built_in, load_config
 from modrl.errors import InputError, inside, unknown
-from modrl.evaluation import MAX_EPISODES
+from modrl.runs.scoring import MAX_EPISODES
 from modrl.settings import Count, Settings, convert, merge, read_toml
 
 MAX_TRIALS = 2_000

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from modrl.config import Config
+from modrl.config.reading import Config
 from modrl.experiments.jobs import Outcome, Recipe
 from modrl.experiments.spec import Trial
-from modrl.intervals import mean_interval, student
+from modrl.runs.intervals import mean_interval, student
 
 RESAMPLES = 2000
 MIN_RESAMPLED_SEEDS = 5

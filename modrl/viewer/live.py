@@ -6,7 +6,7 @@ import warnings
 
 from modrl.agent import Agent
 from modrl.errors import InputError
-from modrl.faults import explain
+from modrl.usercode.faults import explain
 from modrl.viewer import playlists
 from modrl.viewer.display import can_open_window
 from modrl.viewer.playback import Playback

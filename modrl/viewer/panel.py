@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pygame
 
-from modrl.tabular.explain import (
+from modrl.modules.explain import (
     SELDOM,
     Explainer,
     Explanation,

@@ -9,10 +9,10 @@ import numpy as np
 from modrl.agent import Agent
 from modrl.errors import InputError
 from modrl.game import RUNNING, BaseGame
+from modrl.modules.agent import TabularAgent
+from modrl.modules.ballot import NOBODY
+from modrl.modules.explain import Explainer, Explanation
 from modrl.session import Session
-from modrl.tabular.agent import TabularAgent
-from modrl.tabular.ballot import NOBODY
-from modrl.tabular.explain import Explainer, Explanation
 from modrl.viewer.keyboard import Keyboard
 from modrl.viewer.playlists import LEAD_SECONDS, Cue, Playlist
 
@@ -50,7 +50,7 @@ class Playback:
             )
         self.game, self.view, self.agent, self.seed, self.playlist = game, game.view, agent, seed, playlist
         self.session = Session(game, seed, drawing=True)
-        self.port = self.session.port
+        self.exchange = self.session.exchange
         self.explainer = Explainer(agent) if isinstance(agent, TabularAgent) else None
         self.keyboard = Keyboard(game, game.view)
         self.cue = Cue(0)
@@ -74,12 +74,12 @@ class Playback:
 
     @property
     def ended(self) -> bool:
-        return bool(self.port.status != RUNNING)
+        return bool(self.exchange.status != RUNNING)
 
     @property
     def frames(self) -> int:
         """Frames played in this episode, counting a step that ended it as whole."""
-        return int(self.port.length * self.game.frame_skip + self.port.frame)
+        return int(self.exchange.length * self.game.frame_skip + self.exchange.frame)
 
     def wait_for_episode(self) -> bool:
         """Go to where the playlist's next episode starts to be shown. Return False if it has none."""
@@ -101,7 +101,7 @@ class Playback:
         """Go back to the start of a step of this episode, and decide it afresh."""
         self.session.begin(self.cue.episode, step)
         if step < len(self.steps):
-            self.port.player_rng = self.steps[step].rng
+            self.exchange.player_rng = self.steps[step].rng
         del self.steps[step:]
         self._owed = self._lingered = 0.0
         self._arrive()
@@ -114,7 +114,7 @@ class Playback:
             self.rewards = {copy: earned[copy] for copy in self.steps[-1].earners} if self.steps else {}
         if self.ended:
             return
-        step = Step(self.port.player_rng.item(), [NOBODY] * len(self.game.buttons), ())
+        step = Step(self.exchange.player_rng.item(), [NOBODY] * len(self.game.buttons), ())
         if self.agent:
             self.agent.decide(self.session)
         if self.explainer:
@@ -124,7 +124,7 @@ class Playback:
         self.steps.append(step)
         if self.person:
             self._hand_over(self.keyboard.held())
-        self.session.presses[self.port.length] = self.session.buttons
+        self.session.presses[self.exchange.length] = self.session.buttons
 
     def _hand_over(self, buttons: np.ndarray) -> None:
         self.session.buttons[:] = buttons
@@ -133,22 +133,22 @@ class Playback:
     def play_frame(self) -> None:
         if self.ended:
             return
-        if self.person and self.port.frame == 0:
+        if self.person and self.exchange.frame == 0:
             self._hand_over(self.keyboard.take())
         self.altered |= self.agent is not None and (self.person or bool(self.muted))
         self.session.step(frames=1)
         self.version += 1
-        if self.port.frame == 0:
+        if self.exchange.frame == 0:
             self._arrive()
 
     def step_forward(self) -> None:
         self.play_frame()
-        while self.port.frame:
+        while self.exchange.frame:
             self.play_frame()
 
     def step_back(self) -> None:
         self._skip_to = 0
-        self.seek(max(0, int(self.port.length) - (self.port.frame == 0)))
+        self.seek(max(0, int(self.exchange.length) - (self.exchange.frame == 0)))
 
     def toggle_mute(self, module: str) -> None:
         assert isinstance(self.agent, TabularAgent)
@@ -163,11 +163,11 @@ class Playback:
 
     def _reconsider(self) -> None:
         """Decide this step again. While the game runs, one that is under way is left to finish."""
-        if not self.ended and self.port.frame == 0:
-            self.port.player_rng = self.steps.pop().rng
+        if not self.ended and self.exchange.frame == 0:
+            self.exchange.player_rng = self.steps.pop().rng
             self._arrive()
         elif not self.ended and self.paused:
-            self.seek(int(self.port.length))
+            self.seek(int(self.exchange.length))
 
     def change_speed(self, notches: int) -> None:
         self.speed = SPEEDS[min(max(SPEEDS.index(self.speed) + notches, 0), len(SPEEDS) - 1)]
@@ -178,14 +178,14 @@ class Playback:
         if self.searching:
             if cue := next(self.playlist):
                 self.start(cue)
-        elif self.port.length < self._skip_to and not self.ended:
+        elif self.exchange.length < self._skip_to and not self.ended:
             self._skip(deadline)
         elif self.paused:
             self._owed = 0.0
         elif self.ended:
             self._lingered += seconds * max(self.speed, 1)
             self.searching = self._lingered >= END_SECONDS
-        elif self.person and self.keyboard.awaited and self.port.frame == 0:
+        elif self.person and self.keyboard.awaited and self.exchange.frame == 0:
             self._owed = 1.0
         else:
             self._owed += seconds * self.speed * self.view.fps
@@ -193,10 +193,10 @@ class Playback:
             while self._owed > 0.75 and time.perf_counter() < deadline:
                 self.play_frame()
                 self._owed -= 1
-                if self.person and self.keyboard.awaited and self.port.frame == 0:
+                if self.person and self.keyboard.awaited and self.exchange.frame == 0:
                     break
             self._owed = min(self._owed, 0.75)
 
     def _skip(self, deadline: float) -> None:
-        while self.port.length < self._skip_to and not self.ended and time.perf_counter() < deadline:
+        while self.exchange.length < self._skip_to and not self.ended and time.perf_counter() < deadline:
             self.step_forward()

@@ -7,9 +7,9 @@ from itertools import count, cycle
 import numpy as np
 
 from modrl.agent import Agent
-from modrl.evaluation import score
 from modrl.game import CLEARED, BaseGame
-from modrl.pacing import Pace
+from modrl.interrupts import Pace
+from modrl.runs.scoring import score
 from modrl.session import Session
 
 LEAD_SECONDS = 3

@@ -39,7 +39,7 @@ def record(
     width, height = size or scene.natural_size()
     surface = pygame.Surface((width + width % 2, height + height % 2), depth=32)  # H.264 needs even sides.
     stride = math.ceil(playback.view.fps / fps)
-    rate, first = playback.view.fps / stride, int(playback.port.length)
+    rate, first = playback.view.fps / stride, int(playback.exchange.length)
 
     def moments() -> Iterator[None]:
         playback.seek(first)

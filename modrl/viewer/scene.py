@@ -116,8 +116,8 @@ class Scene:
         surface.set_clip(box)
         self._outlines(surface, box)
         if playback.ended or playback.searching:
-            ending = playback.game.endings[playback.port.status]
-            words = f"{ending.capitalize()}{'!' * int(playback.port.status == CLEARED)}"
+            ending = playback.game.endings[playback.exchange.status]
+            words = f"{ending.capitalize()}{'!' * int(playback.exchange.status == CLEARED)}"
             words = "Searching…" if playback.searching and playback.cue.last_step else words
             banner = label(words, INK, 22, True, box.width - 40)
             patch = banner.get_rect(center=(box.centerx, box.top + box.height // 5)).inflate(36, 16)
@@ -148,7 +148,7 @@ class Scene:
                 tag(surface, str(seat.module + 1), place, module_colour(seat.module), anchor="midtop")
 
     def _head(self, surface: pygame.Surface, area: pygame.Rect) -> None:
-        playback, port, y = self.playback, self.playback.port, area.centery
+        playback, exchange, y = self.playback, self.playback.exchange, area.centery
         surface.fill(BACK, area)
         notes = {
             "paused": playback.paused,
@@ -164,8 +164,8 @@ class Scene:
         facts = {
             "seed": playback.seed,
             "episode": playback.cue.episode,
-            "step": port.length,
-            "return": number(port.reward, 4),
+            "step": exchange.length,
+            "return": number(exchange.reward, 4),
         }
         for name, value in facts.items():
             x = write(surface, name, (x, y + 1), DIM, room=right - x).right + 5

@@ -6,7 +6,7 @@ import numpy as np
 import pygame
 
 from modrl.game import Button
-from modrl.tabular.explain import is_switch
+from modrl.modules.explain import is_switch
 from modrl.viewer.playback import PERSON, Playback
 from modrl.viewer.theme import BACK, CARD, DIM, INK, RAISED, SOFT, Colour, mix, module_colour, write
 
@@ -86,7 +86,7 @@ class Timeline:
     ) -> None:
         """Draw the steps, of which the last slides in from the right as its frames are played."""
         playback, width = self.playback, box.width / self.span
-        played = 1 if playback.ended else (playback.port.frame + 1) / playback.game.frame_skip
+        played = 1 if playback.ended else (playback.exchange.frame + 1) / playback.game.frame_skip
         x = box.right - (len(owners) - 1 + played) * width
         surface.fill(BACK, box)
         marked = None

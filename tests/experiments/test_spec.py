@@ -1,7 +1,7 @@
 import pytest
 
 from modrl.catalog import make_agent
-from modrl.config import built_in, load_config
+from modrl.config.reading import built_in, load_config
 from modrl.errors import InputError
 from modrl.experiments.flat import flatten
 from modrl.experiments.runner import bench

@@ -5,14 +5,14 @@ import pytest
 
 import modrl
 from modrl.game import Feature
-from modrl.tabular.explain import action_names, value_text
+from modrl.modules.explain import action_names, value_text
 from modrl.viewer import panel
 
 
 def decisions(playback_of, agent, episodes=4):
     for episode in range(episodes):
         playback = playback_of(agent, episode=episode)
-        while not playback.ended and playback.port.length < 120:
+        while not playback.ended and playback.exchange.length < 120:
             yield playback
             playback.step_forward()
 

@@ -14,7 +14,7 @@ from modrl.viewer import playlists
 def outcome(playback):
     while not playback.ended:
         playback.play_frame()
-    return playback.port.reward, playback.port.length, playback.port.status
+    return playback.exchange.reward, playback.exchange.length, playback.exchange.status
 
 
 @pytest.mark.parametrize("seed", [0, 7])
@@ -63,7 +63,7 @@ def test_the_next_episode_follows_an_ending(agent, playback_of):
     assert playback.ended
     playback.tick(1)
     playback.tick(0)
-    assert (playback.cue.episode, playback.port.length) == (5, 0)
+    assert (playback.cue.episode, playback.exchange.length) == (5, 0)
 
 
 def test_failures_are_the_lost_episodes_from_three_seconds_before_the_end(agent, playback_of):
@@ -74,7 +74,7 @@ def test_failures_are_the_lost_episodes_from_three_seconds_before_the_end(agent,
     assert [cue.episode for cue in islice(cues, len(lost))] == lost
     late = next(episode for episode in lost if log["length"][episode] > 40)
     playback = playback_of(agent, 2, playlist=playlists.failures(agent, agent.game, 2, late))
-    assert playback.port.length == log["length"][late] - 30
+    assert playback.exchange.length == log["length"][late] - 30
     assert outcome(playback) == log[late].item()
 
 

@@ -22,7 +22,7 @@ def test_a_step_back_restores_the_picture(driver):
     driver.tap(*["right"] * 9)
     before = driver.pixels()
     driver.tap("right", ".")
-    assert driver.playback.port.length == 11
+    assert driver.playback.exchange.length == 11
     assert not np.array_equal(driver.pixels(), before)
     driver.tap("left", ",")
     assert np.array_equal(driver.pixels(), before)
@@ -37,9 +37,9 @@ def test_pause_speed_next_and_restart(driver):
     driver.tap("p", "=", "=", "-")
     assert (playback.paused, playback.speed) == (True, 2)
     driver.tap("n", "right")
-    assert (playback.cue.episode, playback.port.length) == (1, 1)
+    assert (playback.cue.episode, playback.exchange.length) == (1, 1)
     driver.tap("r")
-    assert (playback.cue.episode, playback.port.length) == (1, 0)
+    assert (playback.cue.episode, playback.exchange.length) == (1, 0)
 
 
 def test_a_muted_module_decides_nothing(driver):
@@ -81,10 +81,10 @@ def test_a_game_with_no_resting_move_waits_for_a_key(playback_of, drive):
     playback = driver.playback
     playback.paused = False
     playback.tick(1)
-    assert playback.port.length == 0
+    assert playback.exchange.length == 0
     driver.tap("down")
     playback.tick(1)
-    assert playback.port.length == 1
+    assert playback.exchange.length == 1
     assert playback.game.buttons["move"].labels[playback.session.presses[0, 0]] == "down"
 
 
@@ -159,7 +159,7 @@ def test_watching_changes_nothing_in_training(config, changes, monkeypatch):
         live(agent)
 
     watched, unwatched = modrl.train(config, progress=observe).arrays(), modrl.train(config).arrays()
-    assert live.window.playback.port.length > 5
+    assert live.window.playback.exchange.length > 5
     assert not live.window.open
     np.testing.assert_equal(watched, unwatched)
 

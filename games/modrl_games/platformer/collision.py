@@ -5,9 +5,7 @@ A probe is a column and a mask of rows, so one `&` tests several heights at once
 
 import numpy as np
 
-from modrl.hints import out_of_line
-from modrl.jit import Record, helper, inline
-from modrl.lanes import count_bits, lowest_bit
+from modrl.compiled import Record, count_bits, fused, helper, lowest_bit, out_of_line
 from modrl_games.platformer.state import (
     BRICK,
     BULLET,
@@ -28,36 +26,36 @@ HALF_WIDTH = f4(4)
 _PER_TILE, _SUB_STEP, _TOSS = f4(1 / TILE), f4(8), f4(-10)
 
 
-@inline
+@fused
 def cell(position: f4) -> int:
     """Return the column or row of a position, rounding toward zero."""
     return int(position * _PER_TILE)
 
 
-@inline
+@fused
 def _next_cell(position: f4) -> int:
     return int(position * _PER_TILE + ONE)
 
 
-@inline
+@fused
 def _row_bit(y: f4) -> int:
     """Return the mask of the row at `y`, which is 0 above and below the stage."""
     return (1 << (cell(y) & 63)) & 0xFFFF
 
 
-@inline
+@fused
 def column_at(state: Record, x: int) -> Record:
     """Return column `x`. Those beyond either end repeat the nearest."""
     return state.columns[max(min(x, state.width - 1), 0)]
 
 
-@inline
+@fused
 def _column_under(state: Record, x: f4, is_hero: bool) -> Record:
     """Return the column at a probe. The hero is never fast enough for his to leave the stage."""
     return state.columns[np.uint64(cell(x))] if is_hero else column_at(state, cell(x))
 
 
-@inline
+@fused
 def remove(state: Record, enemy: Record) -> None:
     enemy.alive = False
     state.changed = 1
@@ -101,12 +99,12 @@ def _bump(state: Record, x: int, rows: int, breaks: bool) -> None:
                 remove(state, enemy)
 
 
-@inline
+@fused
 def _sub_step(distance: f4) -> f4:
     return max(min(distance, _SUB_STEP), -_SUB_STEP)
 
 
-@inline
+@fused
 def _rows_between(top: f4, bottom: f4) -> int:
     """Return the mask of the rows from one height down to another. No body gets 32 rows above the stage."""
     return ((2 << (cell(bottom) + 32)) - (1 << (cell(top) + 32))) >> 32
@@ -147,7 +145,7 @@ def _probe_x(state: Record, body: Record, distance: f4, is_hero: bool) -> bool:
     return False
 
 
-@inline
+@fused
 def travel_x(state: Record, body: Record, distance: f4, is_hero: bool) -> bool:
     """Move a body up to 16 pixels sideways. Return whether a tile stopped it."""
     side = HALF_WIDTH if distance > ZERO else -HALF_WIDTH
@@ -216,7 +214,7 @@ def probe_y(state: Record, body: Record, distance: f4, is_hero: bool) -> None:
     body.y = y
 
 
-@inline
+@fused
 def travel_y(state: Record, body: Record, distance: f4, is_hero: bool) -> None:
     """Move a body up to 24 pixels up or down, and set `on_ground`. Standing and open air are short cuts."""
     left = _column_under(state, body.x - HALF_WIDTH, is_hero)

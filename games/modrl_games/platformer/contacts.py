@@ -1,8 +1,7 @@
 """What happens when an enemy meets the hero or a shell."""
 
+from modrl.compiled import Record, fused, helper, out_of_line
 from modrl.game import FAILED
-from modrl.hints import out_of_line
-from modrl.jit import Record, helper, inline
 from modrl_games.platformer.collision import HALF, ZERO, f4, probe_y, remove
 from modrl_games.platformer.enemies import create
 from modrl_games.platformer.hero import HEIGHT, LIFT
@@ -14,18 +13,18 @@ FELL, HURT = FAILED, FAILED + 1
 _WALKER_REACH, _PLANT_REACH, _SHELL_REACH = f4(12), f4(8), f4(16)
 
 
-@inline
+@fused
 def reach(enemy: Record) -> f4:
     """Return the sideways distance within which an enemy touches the hero."""
     return _WALKER_REACH if enemy.kind <= SPIKY else _PLANT_REACH if enemy.kind == PLANT else _SHELL_REACH
 
 
-@inline
+@fused
 def overlaps(body: Record, enemy: Record, within: f4) -> bool:
     return abs(body.x - enemy.x) < within and -enemy.height < body.y - enemy.y < HEIGHT
 
 
-@inline
+@fused
 def stompable(enemy: Record) -> bool:
     return (enemy.kind != SPIKY) & (enemy.kind != PLANT)
 

@@ -4,9 +4,8 @@ They describe the ground as ledges, which are runs of columns of one height: the
 over or last left, the `next`, and the one `after` that. Like the basic features they are geometry only.
 """
 
+from modrl.compiled import Record, fused, kernel, lowest_bit
 from modrl.game import Feature
-from modrl.jit import Record, inline, kernel
-from modrl.lanes import lowest_bit
 from modrl_games.platformer.collision import HALF_WIDTH, cell, column_at
 from modrl_games.platformer.features import see_basics
 from modrl_games.platformer.state import NO_SLOT, ROWS, TILE
@@ -38,19 +37,19 @@ FEATURES = {
 ENEMY_FEATURES = {"room": Feature(0, _ROOM, unit="px")}
 
 
-@inline
+@fused
 def _within(value: float, low: float, high: float) -> float:
     return max(min(value, high), low)
 
 
-@inline
+@fused
 def ledge_end(state: Record, x: int) -> int:
     """Return the first column beyond the ledge of column `x`, or for a pit the pit's own first."""
     column = column_at(state, x)
     return min(state.steps[column.step], state.pits[column.pit].start)
 
 
-@inline
+@fused
 def next_ledge(state: Record, end: int) -> tuple[int, int, int, int, int]:
     """Return the gap, the rise, the length and the wall of the ledge after column `end` - 1, and its row."""
     row, column = column_at(state, end - 1).ground, column_at(state, end)
@@ -60,7 +59,7 @@ def next_ledge(state: Record, end: int) -> tuple[int, int, int, int, int]:
     return start - end, row - column.ground, length, (column.solid >> column.ground) & 1, column.ground
 
 
-@inline
+@fused
 def _see_ledges(state: Record, features: Record) -> None:
     hero = state.hero
     end = ledge_end(state, cell(hero.x - HALF_WIDTH))
@@ -76,13 +75,13 @@ def _see_ledges(state: Record, features: Record) -> None:
     features.after_length, features.after_wall = _within(length, 1, _MAX_LENGTH), wall
 
 
-@inline
+@fused
 def _floors(state: Record, x: int) -> int:
     column = column_at(state, x)
     return column.solid | column.one_way
 
 
-@inline
+@fused
 def _see_floor_and_roof(state: Record, features: Record) -> None:
     """The floor is whatever is straight below the hero. The roof is the first solid tile over his path."""
     hero = state.hero
@@ -104,7 +103,7 @@ def _see_floor_and_roof(state: Record, features: Record) -> None:
             features.roof_dy = _within(TILE * (lowest_bit(hanging) + 1) - hero.y, -_ROOF, 0)
 
 
-@inline
+@fused
 def _see_enemy_paths(state: Record, features: Record) -> None:
     """`room` is how far an enemy is from a wall or an edge on its way."""
     for i in range(len(features.enemy)):

@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from modrl.hints import out_of_line, short_loops
-from modrl.jit import Record, helper, inline
-from modrl.lanes import lowest_bit
+from modrl.compiled import Record, fused, helper, lowest_bit, out_of_line, short_loops
 from modrl_games.platformer.collision import ZERO, cell, column_at, f4, travel_x, travel_y
 from modrl_games.platformer.hero import DRAG_X, DRAG_Y
 from modrl_games.platformer.state import (
@@ -34,7 +32,7 @@ _GRAVITY, _WINGED_GRAVITY, _WINGED_DRAG, _HOP = f4(2), f4(0.6), f4(0.95), f4(-10
 _PLANT_DEPTH, _PLANT_RISE, _PLANT_PAUSE, _PLANT_SHYNESS = 18, 20, 40, 24
 
 
-@inline
+@fused
 def _move_plant(state: Record, plant: Record) -> None:
     bottom = TILE * (plant.home % ROWS) + _PLANT_DEPTH
     rising = plant.vy < ZERO
@@ -91,13 +89,13 @@ def create(state: Record, flagged: int, home: int, x: f4, y: f4, direction: int)
     move_enemy(state, enemy)
 
 
-@inline
+@fused
 def _window(camera: f4) -> tuple[int, int]:
     """Return the first and last columns in which enemies appear."""
     return cell(camera) - 1, cell(camera + _SCREEN) + 1
 
 
-@inline
+@fused
 def _is_out(state: Record, home: int) -> bool:
     """Return whether a body from the cell `home` is in the list."""
     short_loops()

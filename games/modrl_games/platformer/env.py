@@ -3,7 +3,7 @@
 from struct import Struct
 from typing import Any
 
-from modrl.adapters.to_gymnasium import GameEnv
+from modrl.adapters.game_env import GameEnv
 from modrl.game import CLEARED, RUNNING
 from modrl.registration import build
 from modrl_games.platformer.state import BODY, STATE

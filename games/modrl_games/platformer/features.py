@@ -6,8 +6,8 @@ Out of view, a feature takes the top of its range.
 
 import numpy as np
 
+from modrl.compiled import Record, fused, kernel
 from modrl.game import Feature
-from modrl.jit import Record, inline, kernel
 from modrl_games.platformer.collision import cell, column_at
 from modrl_games.platformer.contacts import stompable
 from modrl_games.platformer.sight import distance, in_view
@@ -53,26 +53,26 @@ def published(wall_jump: bool) -> dict[str, Feature]:
     }
 
 
-@inline
+@fused
 def _dy(state: Record, y: float) -> np.float32:
     """Return how far `y` is below the hero's feet."""
     return max(min(np.float32(y) - state.hero.y, np.float32(_MAX_DY)), np.float32(-_MAX_DY))
 
 
-@inline
+@fused
 def current_step(state: Record, here: int) -> int:
     """Return the column after the step's edge. A step is current until the hero's middle is past it."""
     return state.steps[column_at(state, here).step]
 
 
-@inline
+@fused
 def current_pit(state: Record, here: int) -> Record:
     """A pit is current until the hero lands beyond it."""
     column = state.footing if state.hero.on_ground else min(state.footing, here + 1)
     return state.pits[column_at(state, column).pit]
 
 
-@inline
+@fused
 def _see_step(state: Record, features: Record, here: int) -> None:
     """`dy` is to the ground after the step."""
     edge = current_step(state, here)
@@ -86,7 +86,7 @@ def _see_step(state: Record, features: Record, here: int) -> None:
         features.step_dy, features.step_height = _MAX_DY, _MAX_STEP
 
 
-@inline
+@fused
 def _see_pit(state: Record, features: Record, here: int) -> None:
     """`dx` is to the pit's near edge, and `dy` to its far one."""
     pit = current_pit(state, here)
@@ -100,7 +100,7 @@ def _see_pit(state: Record, features: Record, here: int) -> None:
         features.pit_dy, features.pit_width = _MAX_DY, _MAX_PIT
 
 
-@inline
+@fused
 def _see_enemies(state: Record, features: Record) -> None:
     features.enemy_in_view, features.enemy_dx, features.enemy_dy, features.enemy_dir = 0, AHEAD, _MAX_DY, 1
     for i in range(SLOTS):
@@ -125,7 +125,7 @@ def _see_enemies(state: Record, features: Record) -> None:
             slot.vy = 0 if resting else enemy.vy
 
 
-@inline
+@fused
 def see_basics(state: Record, features: Record) -> None:
     hero = state.hero
     ready = state.armed & (hero.on_ground | state.sliding)

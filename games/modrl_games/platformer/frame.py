@@ -1,8 +1,7 @@
 """The order of events in one frame."""
 
+from modrl.compiled import Record, fused, short_loops
 from modrl.game import RUNNING
-from modrl.hints import short_loops
-from modrl.jit import Record, inline
 from modrl_games.platformer.collision import ZERO, f4, remove
 from modrl_games.platformer.contacts import FELL, meet, overlaps, reach, roll_over
 from modrl_games.platformer.enemies import NOBODY, RELOAD, move_enemy, spawn, tidy
@@ -13,12 +12,12 @@ _HALF_SCREEN, _MARGIN, _FAR_MARGIN, _DEPTH = f4(SCREEN / 2), f4(64), f4(SCREEN +
 _UNSEEN = f4(-1000)
 
 
-@inline
+@fused
 def _camera(state: Record) -> f4:
     return max(min(state.hero.x - _HALF_SCREEN, f4(TILE * state.width - SCREEN)), ZERO)
 
 
-@inline
+@fused
 def play_opening_frame(state: Record) -> None:
     """Put the hero at the start, and play the frame before the first input.
 
@@ -38,7 +37,7 @@ def play_opening_frame(state: Record) -> None:
     tidy(state)
 
 
-@inline
+@fused
 def play_frame(state: Record, buttons: int) -> None:
     """Play one frame of a running game, with a mask of the buttons held."""
     short_loops()

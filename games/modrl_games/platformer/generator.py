@@ -4,8 +4,7 @@ A stage is a row of zones, each on ground of its own height. It can always be cl
 is over three tiles, no gap is over four wide, and every gap has two tiles of level ground on each side.
 """
 
-from modrl.hints import out_of_line, short_loops
-from modrl.jit import Record, helper, kernel
+from modrl.compiled import Record, helper, kernel, out_of_line, short_loops
 from modrl.rng import below, between, uniform
 from modrl_games.platformer.paper import apply_layout
 from modrl_games.platformer.signals import begin_episode

@@ -1,7 +1,7 @@
 """The hero's move in one frame."""
 
+from modrl.compiled import Record, fused
 from modrl.game import CLEARED
-from modrl.jit import Record, inline
 from modrl_games.platformer.collision import HALF, ZERO, f4, probe_up, travel_x, travel_y
 from modrl_games.platformer.state import DASH, JUMP, LEFT, RIGHT, TILE
 
@@ -10,7 +10,7 @@ DRAG_X, DRAG_Y = f4(0.89), f4(0.85)
 _WALK, _DASH, _REACH = f4(0.6), f4(1.2), f4(16)
 
 
-@inline
+@fused
 def _jump(state: Record, hero: Record, held: bool) -> None:
     """Apply the jump button. `boost` counts down a jump's lift, and is negative after a wall jump."""
     if state.boost < 0 and (held or not (hero.on_ground or state.sliding)):
@@ -30,7 +30,7 @@ def _jump(state: Record, hero: Record, held: bool) -> None:
         state.boost -= 1
 
 
-@inline
+@fused
 def _steer(state: Record, hero: Record, buttons: int) -> None:
     push = _DASH if buttons & DASH else _WALK
     left, right = buttons & LEFT != 0, buttons & RIGHT != 0
@@ -44,7 +44,7 @@ def _steer(state: Record, hero: Record, buttons: int) -> None:
     hero.dir = 1 if right & turns else -1 if left & turns else hero.dir
 
 
-@inline
+@fused
 def move_hero(state: Record, buttons: int) -> None:
     """Play the hero's part of a frame, with a mask of the buttons held."""
     hero = state.hero

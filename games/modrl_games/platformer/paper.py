@@ -1,7 +1,6 @@
 """The paper's stage, and its dense form: solid ground with steps, pits and goombas."""
 
-from modrl.hints import short_loops
-from modrl.jit import Record, inline, kernel
+from modrl.compiled import Record, fused, kernel, short_loops
 from modrl.rng import below, between, reseed
 from modrl_games.platformer.signals import begin_episode
 from modrl_games.platformer.state import GOOMBA, GROUND, ROWS
@@ -16,14 +15,14 @@ _START_THICKNESS, _MAX_THICKNESS, _MAX_STEP = 2, 6, 3
 _LAYOUT_STREAM = 1 << 40
 
 
-@inline
+@fused
 def apply_layout(state: Record, rng: Record) -> None:
     """With the option `layout`, make every episode draw the same numbers."""
     if state.layout >= 0:
         reseed(rng, _LAYOUT_STREAM, state.layout, 0)
 
 
-@inline
+@fused
 def _draw_edges(state: Record, rng: Record, count: int) -> None:
     """Draw the left edges, uniformly among all the ways to keep them `spacing` apart.
 
@@ -44,7 +43,7 @@ def _draw_edges(state: Record, rng: Record, count: int) -> None:
     edges[count] = WIDTH
 
 
-@inline
+@fused
 def _lay(state: Record, start: int, end: int, thickness: int) -> None:
     erase(state, start, start + 1)
     column, top = state.columns[start], ROWS - thickness

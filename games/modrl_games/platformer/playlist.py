@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from modrl.jit import Record, kernel
+from modrl.compiled import Record, kernel
 from modrl_games.platformer.level import Level
 from modrl_games.platformer.signals import begin_episode
 from modrl_games.platformer.state import ROWS

@@ -2,17 +2,17 @@
 
 import math
 
-from modrl.jit import Record, inline
+from modrl.compiled import Record, fused
 from modrl_games.platformer.state import AHEAD, BEHIND
 
 
-@inline
+@fused
 def in_view(state: Record, enemy: Record) -> bool:
     dx = enemy.x - state.hero.x
     return (dx >= -BEHIND) & (dx <= AHEAD)
 
 
-@inline
+@fused
 def distance(state: Record, enemy: Record) -> float:
     dx, dy = enemy.x - state.hero.x, enemy.y - state.hero.y
     return math.sqrt(dx * dx + dy * dy)

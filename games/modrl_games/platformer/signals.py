@@ -1,13 +1,7 @@
 """The game's `step`: one frame of play, told as signals. It also gives enemies their slots."""
 
-from typing import Any
-
-from numba.core import cgutils, types
-
+from modrl.compiled import Record, bit_packer, fused, helper, kernel, lowest_bit, out_of_line, short_loops
 from modrl.game import CLEARED, CUT, FAILED, RUNNING
-from modrl.hints import out_of_line, short_loops
-from modrl.jit import Record, helper, inline, kernel, primitive
-from modrl.lanes import lowest_bit
 from modrl_games.platformer.collision import HALF_WIDTH, cell
 from modrl_games.platformer.contacts import FELL, reach
 from modrl_games.platformer.frame import play_frame, play_opening_frame
@@ -25,20 +19,7 @@ _CLEAR_REWARD, _LOSS_REWARD = 25.0, -5.0
 """With a loss much dearer than this, a learner settles for standing still."""
 
 
-def _lower_held(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    record, mask = signature.args[0], context.get_constant(types.int64, 0)
-    zero = mask
-    for name in record.fields:
-        value = builder.load(cgutils.get_record_member(builder, values[0], record.offset(name), zero.type))
-        pressed = builder.icmp_signed("!=", value, zero)
-        mask = builder.or_(mask, builder.select(pressed, zero.type(BUTTON_BITS[name]), zero))
-    return mask
-
-
-@primitive(types.int64, _lower_held)
-def _held(buttons: Record) -> int:
-    """Return the mask of the buttons held, whichever of them the record has."""
-    return sum(BUTTON_BITS[name] for name in buttons.dtype.names if buttons[name])
+_held = bit_packer(BUTTON_BITS)
 
 
 @helper
@@ -60,7 +41,7 @@ def _fill_slots(state: Record) -> None:
         free &= free - 1
 
 
-@inline
+@fused
 def _watch_enemies(state: Record, signals: Record) -> None:
     """Signal the enemies that the hero has just jumped over, and keep the slots up to date."""
     short_loops()
@@ -92,7 +73,7 @@ def _report_contacts(state: Record, signals: Record) -> None:
     state.stomped = state.touched = 0
 
 
-@inline
+@fused
 def begin_episode(state: Record) -> None:
     """Start play on the stage that is in the state. Every `reset` ends with this."""
     short_loops()

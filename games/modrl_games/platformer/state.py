@@ -3,7 +3,7 @@
 Positions are in pixels, with x to the right and y downward. A body's position is the middle of its feet.
 """
 
-from modrl.jit import record
+from modrl.compiled import record
 
 TILE = 16
 ROWS = 16

@@ -2,16 +2,14 @@
 
 import numpy as np
 
-from modrl.hints import out_of_line, short_loops
-from modrl.jit import Record, helper, inline
-from modrl.lanes import lowest_bit
+from modrl.compiled import Record, fused, helper, lowest_bit, out_of_line, short_loops
 from modrl_games.platformer.state import COIN, COLUMN, GROUND, HIDDEN, HOME, NOWHERE, PLATFORM, ROWS
 
 _BLANK = np.zeros(1, COLUMN)
 _HEADROOM = 4
 
 
-@inline
+@fused
 def put(column: Record, row: int, tile: int) -> None:
     """Set one tile."""
     bit = 1 << row
@@ -22,14 +20,14 @@ def put(column: Record, row: int, tile: int) -> None:
     column.hidden = column.hidden & ~bit | bit * (tile == HIDDEN)
 
 
-@inline
+@fused
 def house(column: Record, row: int, enemy: int) -> None:
     """Make a cell the home of an enemy, given as its kind plus any flags."""
     column.homes[row] = enemy | HOME
     column.spawners |= 1 << row
 
 
-@inline
+@fused
 def erase(state: Record, start: int, end: int) -> None:
     """Empty the columns from `start` up to `end`."""
     short_loops()
@@ -37,7 +35,7 @@ def erase(state: Record, start: int, end: int) -> None:
         state.columns[x] = _BLANK[0]
 
 
-@inline
+@fused
 def repeat(state: Record, start: int, end: int) -> None:
     """Copy the column `start` to those after it, up to `end`."""
     short_loops()
@@ -46,7 +44,7 @@ def repeat(state: Record, start: int, end: int) -> None:
         columns[x] = columns[start]
 
 
-@inline
+@fused
 def begin_survey(state: Record) -> None:
     """Forget the steps and pits. `note_ground` then takes the columns from left to right."""
     short_loops()
@@ -58,7 +56,7 @@ def begin_survey(state: Record) -> None:
     state.last_ground = -1
 
 
-@inline
+@fused
 def note_ground(state: Record, x: int, row: int) -> None:
     """Record that the ground of column `x` is at `row`. Columns that repeat the last may be left out."""
     last = state.last_ground
@@ -76,13 +74,13 @@ def note_ground(state: Record, x: int, row: int) -> None:
     column.ground, column.step, column.pit = row, state.step_count, state.pit_count
 
 
-@inline
+@fused
 def end_survey(state: Record) -> None:
     state.steps[state.step_count] = NOWHERE
     state.pits[state.pit_count].start = state.pits[state.pit_count].end = NOWHERE
 
 
-@inline
+@fused
 def _surface(column: Record, level: int) -> int:
     """Return the top row of a column's lowest pile of floor tiles, or ROWS if it has no ground.
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass, fields
 import gymnasium
 import numpy as np
 
-from modrl.adapters.from_gymnasium import GymnasiumGame
+from modrl.adapters.gymnasium.game import GymnasiumGame
 from modrl.adapters.mujoco import engine
 from modrl.adapters.mujoco.tasks import TASKS
+from modrl.compiled import Record
 from modrl.game import BaseGame, Engine
-from modrl.jit import Record
 from modrl.session import TUNE, Session
 
 GYMNASIUM_VERSIONS = ("1.4.0",)
@@ -23,11 +23,11 @@ class MujocoGame(GymnasiumGame):
 
     task: str
 
-    def start(self, port: Record, *, drawing: bool = False) -> Engine:
+    def start(self, exchange: Record, *, drawing: bool = False) -> Engine:
         if drawing:
-            return super().start(port, drawing=True)
+            return super().start(exchange, drawing=True)
         env = self.source.take().unwrapped
-        return engine.start(env, TASKS[self.task](env), port)
+        return engine.start(env, TASKS[self.task](env), exchange)
 
 
 def accelerate(game: GymnasiumGame) -> BaseGame:
@@ -41,7 +41,11 @@ def accelerate(game: GymnasiumGame) -> BaseGame:
         or not engine.library()
     ):
         return game
-    values = {item.name: getattr(game, item.name) for item in fields(game) if item.name != "replayable"}
+    values = {
+        item.name: getattr(game, item.name)
+        for item in fields(game)
+        if item.init and item.name != "replayable"
+    }
     compiled = MujocoGame(**values, replayable=True, task=spec.id)
     try:
         return compiled if plays_alike(game, compiled, 100) else game
@@ -57,9 +61,9 @@ def plays_alike(reference: BaseGame, game: BaseGame, steps: int) -> bool:
         for press in presses:
             for session in (theirs, ours):
                 session.buttons.view(np.float64)[:] = press
-                (session.step if session.port.playing else session.begin)()
+                (session.step if session.exchange.playing else session.begin)()
             if (
-                theirs.port.status != ours.port.status
+                theirs.exchange.status != ours.exchange.status
                 or not np.allclose(theirs.features, ours.features, rtol=2e-7, atol=0)
                 or not math.isclose(theirs.signals[0], ours.signals[0], rel_tol=2e-6, abs_tol=2e-6)
             ):

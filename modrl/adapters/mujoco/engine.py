@@ -12,9 +12,11 @@ from llvmlite import ir
 from numba.core import types
 
 from modrl.adapters.mujoco.tasks import COSINE, SINE, Rules
-from modrl.calls import Bound, array_at, call_python
+from modrl.compiled import Record, fused, kernel, new_record, record
+from modrl.compiled.calls import array_at
+from modrl.compiled.jit import primitive
+from modrl.compiled.links import Bound, call_python
 from modrl.game import FAILED, RUNNING, Engine
-from modrl.jit import Record, inline, kernel, new_record, primitive, record
 from modrl.rng import RNG, below
 
 # One number in the simulator, by its address. Each table below says what the other fields mean to it.
@@ -61,12 +63,12 @@ def _call_c(address: int, model: int, data: int) -> None:
     ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p)(int(address))(int(model), int(data))
 
 
-@inline
+@fused
 def _read(address: int) -> float:
     return array_at(address, 1, np.float64)[0]
 
 
-@inline
+@fused
 def _progress(state: Record) -> float:
     position = 0.0
     for i in range(state.progress_count):
@@ -74,7 +76,7 @@ def _progress(state: Record) -> float:
     return position
 
 
-@inline
+@fused
 def _simulate(state: Record) -> None:
     # MuJoCo's Python bindings install a profiling clock, and reading it takes up to 40% of a step.
     timer = array_at(state.timer_at, 1, np.int64)
@@ -84,7 +86,7 @@ def _simulate(state: Record) -> None:
     timer[0] = clock
 
 
-@inline
+@fused
 def _costs(state: Record) -> float:
     """Return the costs of where the bodies are, and of what they touch."""
     cost = 0.0
@@ -168,7 +170,7 @@ def _fill(state: Record, table: str, parts: Iterable[tuple[np.ndarray, dict[str,
         state[f"{table}_count"] += values.size
 
 
-def start(env: Any, rules: Rules, port: Record) -> Engine:
+def start(env: Any, rules: Rules, exchange: Record) -> Engine:
     """Make the engine that plays the unwrapped environment `env` by `rules`."""
     memory, functions, data = np.zeros(1, _STATE), library(), env.data
     assert functions
@@ -187,7 +189,7 @@ def start(env: Any, rules: Rules, port: Record) -> Engine:
     state.mj_step = ctypes.cast(functions.mj_step, ctypes.c_void_p).value
     state.mj_contacts = ctypes.cast(functions.mj_rnePostConstraint, ctypes.c_void_p).value
     state.timer_at = ctypes.addressof(ctypes.c_void_p.in_dll(functions, "mjcb_time"))
-    state.buttons_at, state.features_at = port.buttons.ctypes.data, port.features.ctypes.data
+    state.buttons_at, state.features_at = exchange.buttons.ctypes.data, exchange.features.ctypes.data
     state.forces_at, state.forces = data.cfrc_ext.ctypes.data, data.cfrc_ext.size
     state.healthy_reward, state.control_cost = rules.healthy_reward, rules.control_cost
     state.contact_cost, state.max_force, state.max_contact_cost = rules.contact_cost
@@ -207,12 +209,12 @@ def start(env: Any, rules: Rules, port: Record) -> Engine:
     )
     rng, signals = (
         new_record(RNG),
-        port.signals[:1].view(record(("reward", "f8")))[0],
+        exchange.signals[:1].view(record(("reward", "f8")))[0],
     )
     return Engine(
         state=memory,
         reset=Bound(_reset, state, rng),
-        step=Bound(_step, state, state, signals, rng, returns=types.int64),
+        step=Bound(_step, state, state, signals, rng, returns=True),
         observe=Bound(_observe, state, state),
         close=env.close,
         keep=(env, reset),

@@ -1,0 +1,140 @@
+"""Machine code on disk, used only while all that went into it is the same.
+
+Numba drops cached code only when the function's own file changes. But compiling also takes in the
+functions that it calls and freezes the globals that they read, wherever their values came from. So the
+stamp here is a digest of those very functions and values.
+
+This rests on a dispatcher's `_cache`, and on how Numba's `FunctionCache` uses its `IndexDataCacheFile`.
+"""
+
+import hashlib
+import pickle
+import sys
+from contextlib import suppress
+from enum import Enum
+from functools import cache
+from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+from numba.core.caching import FunctionCache, IndexDataCacheFile
+
+_LIBRARIES = {"numba", "numpy", "llvmlite", *sys.stdlib_module_names} - {"__main__"}
+_OURS = {"modrl", "modrl_games"}
+_DIGEST_BYTES = 32
+
+
+def enable(dispatcher: Any) -> None:
+    """Keep a dispatcher's machine code on disk. If no folder is writable, each process compiles afresh."""
+    with suppress(RuntimeError):
+        dispatcher._cache = _Cache(dispatcher.py_func)
+
+
+class _Cache(FunctionCache):
+    """Takes its stamp when the function is about to compile, and compiles if the files are damaged."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        self._cache_file = _Files(self._cache_path, self._impl.filename_base, stamp(self._py_func))
+        return super().load_overload(signature, context)
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        with suppress(OSError):
+            super().save_overload(signature, result)
+
+
+class _Files(IndexDataCacheFile):
+    """Seals each entry with its stamp and key, since another process may write the same file for others."""
+
+    def save(self, key: Any, data: Any) -> None:
+        content = self._dump(data)
+        super().save(key, self._seal(key, content) + content)
+
+    def load(self, key: Any) -> Any:
+        with suppress(Exception):  # A damaged pickle can raise nearly anything.
+            sealed = super().load(key)
+            if sealed[:_DIGEST_BYTES] == self._seal(key, content := sealed[_DIGEST_BYTES:]):
+                return pickle.loads(content)
+        return None
+
+    def _load_index(self) -> dict[Any, str]:
+        try:
+            return super()._load_index()
+        except Exception:
+            return {}
+
+    def _seal(self, key: Any, content: bytes) -> bytes:
+        return hashlib.sha256(f"{self._source_stamp}{key}".encode() + content).digest()
+
+
+def stamp(function: FunctionType) -> str:
+    """Digest a function, and every function and value that it reads, directly or not."""
+    parts, waiting, seen = [_machinery()], [function], {function}
+    while waiting:
+        current = waiting.pop()
+        text, called = _describe_ours(current) if _package(current) in _OURS else _describe(current)
+        parts.append(text)
+        waiting += [other for other in called if other not in seen]
+        seen.update(called)
+    return hashlib.sha256("\0".join(parts).encode()).hexdigest()
+
+
+def _package(item: Any) -> str:
+    name = item.__name__ if isinstance(item, ModuleType) else item.__module__
+    return (name or "").partition(".")[0]
+
+
+@cache
+def _machinery() -> str:
+    """Digest this folder, whose code emits instructions that no function's bytecode shows."""
+    sources = sorted(Path(__file__).parent.glob("*.py"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
+
+
+def _describe(function: FunctionType) -> tuple[str, list[FunctionType]]:
+    """Return a text that changes with a function's code or with a value that it reads, and its callees."""
+    called: list[FunctionType] = []
+    names = global_names(function.__code__)
+
+    def text(value: Any, within: tuple[ModuleType, ...] = ()) -> str:
+        if isinstance(value, ModuleType):
+            members = {} if _package(value) in _LIBRARIES or value in within else _members(value, names)
+            return value.__name__ + str({key: text(item, (*within, value)) for key, item in members.items()})
+        if isinstance(value, np.ndarray | np.generic):
+            return f"{value.dtype}{value.shape}{hashlib.sha256(value.tobytes()).hexdigest()}"
+        if isinstance(value, tuple | list | dict):
+            items = value.items() if isinstance(value, dict) else value
+            return f"{getattr(value, '_fields', '')}{[text(item) for item in items]}"
+        if isinstance(value, type):
+            cases = [(m.name, m.value) for m in value] if issubclass(value, Enum) else ()
+            return f"{value}{getattr(value, '_fields', cases)}"
+        if isinstance(value, CodeType):
+            return text((value.co_code, value.co_names, value.co_varnames, value.co_consts))
+        if isinstance(value, frozenset):
+            return str(sorted(map(text, value)))
+        value = getattr(value, "py_func", None) or getattr(value, "__wrapped__", value)
+        if isinstance(value, FunctionType):
+            called.extend([value] * (_package(value) not in _LIBRARIES))
+            return f"{value.__module__}.{value.__qualname__}"
+        return repr(value)
+
+    cells = [cell.cell_contents for cell in function.__closure__ or ()]
+    read = {name: function.__globals__[name] for name in names if name in function.__globals__}
+    found = text((function.__module__, function.__code__, function.__defaults__, cells, read))
+    if _package(function) not in _OURS:  # For its line numbers, its decorators and any `overload` of it.
+        with suppress(OSError):
+            found += hashlib.sha256(Path(function.__code__.co_filename).read_bytes()).hexdigest()
+    return found, called
+
+
+_describe_ours = cache(_describe)
+
+
+def _members(module: ModuleType, names: list[str]) -> dict[str, Any]:
+    return {name: getattr(module, name) for name in names if name in dir(module)}
+
+
+def global_names(code: CodeType) -> list[str]:
+    """Return the names of the globals and attributes that some code uses, also in its inner functions."""
+    inner = [name for part in code.co_consts if isinstance(part, CodeType) for name in global_names(part)]
+    return list(dict.fromkeys([*code.co_names, *inner]))

@@ -1,0 +1,1 @@
+"""A config: which game, which learner, and how the learner is set."""

@@ -1,0 +1,1 @@
+"""Small dense networks: matrix products, layers and Adam."""

@@ -1,0 +1,1 @@
+"""A run: its folder and formats, and training, opening and scoring its agent."""

@@ -1,0 +1,1 @@
+"""Users' own Python files: finding and loading them, and reporting their faults by line."""

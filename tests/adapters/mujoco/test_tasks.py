@@ -1,0 +1,205 @@
+"""The compiled MuJoCo tasks against Gymnasium's own."""
+
+import ctypes
+import subprocess
+import sys
+from ctypes.util import find_library
+
+import gymnasium
+import numpy as np
+import pytest
+
+import modrl
+from modrl.catalog import make_game
+from modrl.game import CUT, FAILED, RUNNING
+from modrl.session import Session
+
+mujoco = pytest.importorskip("mujoco")
+
+from modrl.adapters.gymnasium import mujoco_setup  # noqa: E402
+from modrl.adapters.mujoco import MujocoGame, engine  # noqa: E402
+from modrl.adapters.mujoco.tasks import TASKS  # noqa: E402
+
+FALLING = {
+    "Hopper-v5",
+    "Walker2d-v5",
+    "Ant-v5",
+    "Humanoid-v5",
+    "InvertedPendulum-v5",
+    "InvertedDoublePendulum-v5",
+}
+
+
+@pytest.fixture(autouse=True)
+def _away_from_the_checkout(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # MuJoCo writes its warnings to a file.
+
+
+def game_of(name, **options):
+    return make_game(modrl.load_config({"game": name, "options": options}))
+
+
+def step_both(session, env, action):
+    session.buttons.view(np.float64)[:] = action
+    status = session.step()
+    clipped = action.clip(env.action_space.low, env.action_space.high).astype(np.float32)
+    observation, reward, terminated, truncated, _ = env.step(clipped)
+    np.testing.assert_array_equal(session.features, observation.astype(np.float32))
+    assert session.signals[0] == pytest.approx(reward, rel=1e-6, abs=1e-6)
+    assert status == (FAILED if terminated else CUT if truncated else RUNNING)
+    return status
+
+
+@pytest.mark.parametrize("name", TASKS)
+def test_steps_match_gymnasium_across_resets(name):
+    game, env = game_of(name, max_episode_steps=70), gymnasium.make(name, max_episode_steps=70)
+    assert type(game) is MujocoGame
+    random, endings = np.random.default_rng(5), []
+    with Session(game, seed=3) as session:
+        for _ in range(600):
+            if not session.exchange.playing:
+                session.begin()
+                first = env.reset(seed=int(session.state.seed))[0]
+                np.testing.assert_array_equal(session.features, first.astype(np.float32))
+            action = random.uniform(-1.3, 1.3, len(game.buttons)) * env.action_space.high
+            endings.append(step_both(session, env, action))
+    assert endings.count(FAILED if name in FALLING else CUT) >= 2
+
+
+@pytest.mark.parametrize("name", TASKS)
+def test_rules_match_in_states_that_random_play_seldom_reaches(name):
+    """Large speeds and deep contacts try the clips, the caps on costs and each way of falling."""
+    env, random = gymnasium.make(name), np.random.default_rng(6)
+    with Session(game_of(name)) as session:
+        for trial in range(90):
+            session.begin()
+            env.reset(seed=int(session.state.seed))
+            data = env.unwrapped.data
+            position, velocity = data.qpos.copy(), data.qvel.copy()
+            position[random.integers(min(3, len(position)))] += random.normal(0, 0.6) * (trial % 2)
+            velocity[random.integers(len(velocity))] += random.normal(0, (5, 40, 200)[trial % 3])
+            for one in (env.unwrapped, session.engine.keep[0]):
+                one.set_state(position, velocity)
+            step_both(session, env, np.zeros(len(session.buttons)))
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [("Hopper-v4", {}), ("HumanoidStandup-v5", {}), ("Hopper-v5", {"terminate_when_unhealthy": False})],
+)
+@pytest.mark.filterwarnings("ignore:.*out of date")
+def test_other_tasks_and_options_use_gymnasium(name, options):
+    assert type(game_of(name, **options)).__name__ == "GymnasiumGame"
+
+
+def test_another_release_of_gymnasium_uses_gymnasium(monkeypatch):
+    monkeypatch.setattr(gymnasium, "__version__", "1.99.0")
+    assert type(game_of("Hopper-v5")) is not MujocoGame
+
+
+@pytest.mark.parametrize(
+    ("member", "replacement"),
+    [
+        ("control_cost", lambda self, action: 0.0),
+        ("is_healthy", True),
+        ("_get_obs", lambda self: self.state_vector()[1:] * 1.001),
+    ],
+)
+def test_changed_rules_are_noticed(monkeypatch, member, replacement):
+    monkeypatch.setattr(f"gymnasium.envs.mujoco.hopper_v5.HopperEnv.{member}", replacement)
+    assert type(game_of("Hopper-v5")) is not MujocoGame
+
+
+def test_a_step_puts_the_profiling_clock_back():
+    with Session(game_of("Reacher-v5")) as session:
+        session.begin()
+        clock = ctypes.c_void_p.in_dll(engine.library(), "mjcb_time")
+        before = clock.value
+        session.step()
+        assert clock.value == before is not None
+
+
+def test_a_saved_agent_scores_the_same_in_gymnasium(tmp_path):
+    modrl.train(modrl.load_config("ppo-aux", {"game": "Hopper-v5"}), steps=6200, out=tmp_path / "run")
+    agent, env = modrl.load(tmp_path / "run"), gymnasium.make("Hopper-v5")
+    result = modrl.evaluate(agent, 3, seed=4)
+    with Session(agent.game, seed=4) as session:
+        for episode in result.log:
+            session.begin()
+            observation, rewards, over = env.reset(seed=int(session.state.seed))[0], [], False
+            while not over:
+                observation, reward, *endings, _ = env.step(agent.act(observation))
+                rewards.append(reward)
+                over = any(endings)
+            assert (len(rewards), sum(rewards)) == (episode["length"], pytest.approx(episode["reward"]))
+
+
+@pytest.mark.parametrize("kind", ["ppo-aux", "unreal"])
+def test_resuming_in_mid_episode_is_exact(tmp_path, kind):
+    config = modrl.load_config(
+        kind, {"game": "HalfCheetah-v5", "learner.envs": 2, "learner.rollout_steps": 100}
+    )
+    modrl.train(config, steps=2333, out=tmp_path / "run")
+    resumed = modrl.train(config, steps=2800, out=tmp_path / "run", resume=True)
+    np.testing.assert_equal(resumed.arrays(), modrl.train(config, steps=2800).arrays())
+
+
+def test_loading_a_model_prints_nothing_and_leaves_no_log(tmp_path, capfd):
+    game_of("HalfCheetah-v5")
+    assert capfd.readouterr() == ("", "")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.fixture
+def _no_screen(monkeypatch):
+    monkeypatch.setattr("sys.platform", "linux")
+    for variable in ("MUJOCO_GL", "DISPLAY", "WAYLAND_DISPLAY"):
+        monkeypatch.setenv(variable, "")
+
+
+@pytest.mark.usefixtures("_no_screen")
+def test_drawing_without_osmesa_names_the_package(monkeypatch):
+    monkeypatch.setattr(mujoco_setup, "find_library", lambda name: None)
+    with pytest.raises(modrl.InputError, match="libosmesa6"):
+        Session(game_of("Reacher-v5"), drawing=True)
+
+
+needs_osmesa = pytest.mark.skipif(not find_library("OSMesa"), reason="needs the system package libosmesa6")
+
+
+@needs_osmesa
+@pytest.mark.usefixtures("_no_screen")
+def test_the_camera_follows_a_runner_and_the_process_ends_quietly():
+    script = """if True:
+        import gymnasium
+        from modrl.adapters.gymnasium.mujoco_setup import make
+
+        env = make(gymnasium.spec("Hopper-v5"), {"render_mode": "rgb_array", "width": 96, "height": 96}, True)
+        env.reset(seed=0)
+        env.unwrapped.set_state(env.unwrapped.init_qpos + [9, 0, 0, 0, 0, 0], env.unwrapped.init_qvel)
+        frame = env.render().astype(int)
+        print((frame[..., 0] > frame[..., 2] + 40).sum())
+    """
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert int(done.stdout) > 50  # Pixels of the hopper's orange.
+    assert done.stderr == ""
+
+
+@needs_osmesa
+@pytest.mark.usefixtures("_no_screen")
+def test_a_drawn_episode_is_the_scored_one():
+    import pygame
+
+    game = game_of("Reacher-v5")
+    surface, frames = pygame.Surface(game.view.size), []
+    with Session(game, drawing=True) as drawn, Session(game) as scored:
+        for step in range(12):
+            for session in (drawn, scored):
+                session.buttons.view(np.float64)[:] = 0.5
+                (session.step if step else session.begin)()
+            if step in (0, 11):
+                game.view.draw(surface, drawn.state)
+                frames.append(pygame.surfarray.array3d(surface))
+        np.testing.assert_array_equal(drawn.features, scored.features)
+    assert frames[0].std() > 10
+    assert (frames[0] != frames[1]).any()
