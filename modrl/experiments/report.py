@@ -38,7 +38,8 @@ summary { cursor: pointer } pre { background: #f6f8fa; padding: .8rem; font-size
 _READING = (
     "Small figures and bands are 95% intervals over seeds. The area is the mean score over the training "
     "steps. Differences pair each seed with the same seed of the baseline. Steps to the target are where "
-    "the best rising fit to the mean curve reaches it."
+    "the best rising fit to the mean curve reaches it, and their interval also covers the gap between "
+    "scorings."
 )
 
 

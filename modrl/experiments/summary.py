@@ -25,6 +25,16 @@ class Estimate(NamedTuple):
     high: float | None = None
 
 
+class Reach(NamedTuple):
+    """Figures about the target: first for the seeds as they are, then for each resample of them."""
+
+    value: np.ndarray
+    """By a straight line between the scorings on either side."""
+    low: np.ndarray
+    high: np.ndarray
+    """The least and the most that those scorings allow."""
+
+
 @dataclass
 class Series:
     """A trial, with the outcomes of those of its seeds that have finished."""
@@ -61,35 +71,57 @@ class Series:
     def areas(self) -> np.ndarray:
         """The area under each seed's curve over its steps: its mean score in training."""
         pairs = zip(self._columns["steps"], self._columns[self.metric], strict=True)
-        return np.array([np.trapezoid(y, x) / x[-1] if x[-1] else y[-1] for x, y in pairs])
+        return np.array([area(x, y) for x, y in pairs])
 
-    def reach(self, unit: str, seeds: Sequence[int]) -> np.ndarray:
-        """Return where these seeds' mean curve reaches the target, then the same for resamples of them."""
-        assert self.trial.target is not None
+    def schedule(self, seed: int) -> list[int | float | None]:
+        """Return the steps at which a seed was scored."""
+        return [row["steps"] for row in self.outcomes[seed].curve]
+
+    @cached_property
+    def area_slack(self) -> float:
+        """How far the mean area would move if each change of score came at the very edge of its gap."""
+        grid, scores = self.curves("steps")
+        centre = scores.mean(axis=0)
+        moved = [np.abs(np.diff(np.interp(x, grid, centre))) @ np.diff(x) for x in self._columns["steps"]]
+        return float(np.mean(moved) / 2 / max(grid[-1], 1))
+
+    def reach(self, unit: str, seeds: Sequence[int]) -> Reach:
+        """Return where these seeds' mean curve reaches the target, or infinity if it never does."""
+        target = self.trial.target
+        assert target is not None
         grid, scores = self.curves(unit)
-        scores = scores[np.searchsorted(self.seeds, seeds)]
+        rows = np.searchsorted(self.seeds, seeds)
         even = np.full(len(seeds), 1 / len(seeds))
         weights = np.random.default_rng(0).multinomial(len(seeds), even, RESAMPLES) / len(seeds)
         blocks = np.array_split(np.vstack([even, weights]), 16)
-        return np.concatenate(
-            [crossing(grid, np.einsum("rs,sp->rp", b, scores), self.trial.target) for b in blocks]
-        )
+        found = [crossing(grid, np.einsum("rs,sp->rp", block, scores[rows]), target) for block in blocks]
+        value, after = (np.concatenate(parts) for parts in zip(*found, strict=True))
+        # Seeds may be scored at different counts, so a gap runs out to a real scoring of every one.
+        counts = [self._columns[unit][row] for row in rows]
+        earlier = np.min([x[np.searchsorted(x, grid, "right") - 1] for x in counts], axis=0)
+        later = np.max([x[np.searchsorted(x, grid)] for x in counts], axis=0)
+        return Reach(value, np.r_[grid[0], earlier[:-1], np.inf][after], np.r_[later, np.inf][after])
 
 
-def crossing(grid: np.ndarray, curves: np.ndarray, target: float) -> np.ndarray:
-    """Return where each row's best rising fit reaches the target, or infinity if it never does.
+def area(steps: np.ndarray, scores: np.ndarray) -> float:
+    """Return the area under a curve, divided by its steps."""
+    return float(np.trapezoid(scores, steps) / steps[-1] if steps[-1] else scores[-1])
+
+
+def crossing(grid: np.ndarray, curves: np.ndarray, target: float) -> tuple[np.ndarray, np.ndarray]:
+    """Return where each row's best rising fit reaches the target, and how many points come before that.
 
     The first point above the target would reward noise. The isotonic fit crosses where the running sum
-    of the distance to the target is lowest.
+    of the distance to the target is lowest. If it never does, the place is infinity.
     """
     excess = curves - target + 1e-12
-    after = np.argmin(np.pad(np.cumsum(excess, axis=1), ((0, 0), (1, 0))), axis=1)
-    found = np.where(after == 0, grid[0], np.inf)
-    rows = np.flatnonzero((after > 0) & (after < len(grid)))
-    after = after[rows]
+    before = np.argmin(np.pad(np.cumsum(excess, axis=1), ((0, 0), (1, 0))), axis=1)
+    found = np.where(before == 0, grid[0], np.inf)
+    rows = np.flatnonzero((before > 0) & (before < len(grid)))
+    after = before[rows]
     below, above = excess[rows, after - 1], excess[rows, after]
     found[rows] = grid[after - 1] + (grid[after] - grid[after - 1]) * below / (below - above)
-    return found
+    return found, before
 
 
 def mean(values: np.ndarray, bounds: tuple[float, float] = (-np.inf, np.inf)) -> Estimate:
@@ -97,25 +129,37 @@ def mean(values: np.ndarray, bounds: tuple[float, float] = (-np.inf, np.inf)) ->
     return Estimate(float(values.mean()), *(np.clip(interval, *bounds).tolist() if interval else ()))
 
 
-def _percentiles(value: float, lows: np.ndarray, highs: np.ndarray, seeds: int) -> Estimate:
-    found = [value]
-    if seeds >= MIN_RESAMPLED_SEEDS:
-        # Plain percentiles are too narrow for a small sample. These match Student's interval on normal data.
-        tail = NormalDist().cdf(-student(seeds - 1) * np.sqrt(seeds / (seeds - 1)))
-        found += [np.quantile(lows, tail, method="lower"), np.quantile(highs, 1 - tail, method="higher")]
-    return Estimate(*(float(number) if np.isfinite(number) else None for number in found))
+def _finite(*numbers: float) -> Estimate:
+    return Estimate(*(float(number) if np.isfinite(number) else None for number in numbers))
 
 
-def _speedup(series: Series, baseline: Series, seeds: list[int]) -> Estimate:
+def _percentiles(reach: Reach, seeds: int) -> Estimate:
+    if seeds < MIN_RESAMPLED_SEEDS:
+        return _finite(reach.value[0])
+    # Plain percentiles are too narrow for a small sample. These match Student's interval on normal data.
+    tail = NormalDist().cdf(-student(seeds - 1) * np.sqrt(seeds / (seeds - 1)))
+    low = np.quantile(reach.low[1:], tail, method="lower")
+    return _finite(reach.value[0], low, np.quantile(reach.high[1:], 1 - tail, method="higher"))
+
+
+def _speedup(series: Series, baseline: Series, seeds: list[int]) -> Reach:
     """Return the baseline's steps to the target over the series'. A curve that ends short gives a bound."""
     ours, theirs = series.reach("steps", seeds), baseline.reach("steps", seeds)
     with np.errstate(divide="ignore", invalid="ignore"):
-        lows = np.minimum(theirs, baseline.config.steps) / ours
-        highs = theirs / np.minimum(ours, series.config.steps)
-    value = lows[0] if np.isfinite([ours[0], theirs[0]]).all() else np.nan
-    return _percentiles(
-        value, np.where(np.isnan(lows), 0, lows)[1:], np.where(np.isnan(highs), np.inf, highs)[1:], len(seeds)
-    )
+        value = np.where(np.isfinite(ours.value), theirs.value / ours.value, np.nan)
+        low = np.minimum(theirs.low, baseline.config.steps) / ours.high
+        high = theirs.high / np.minimum(ours.low, series.config.steps)
+    return Reach(value, np.where(np.isnan(low), 0, low), np.where(np.isnan(high), np.inf, high))
+
+
+def _area_difference(series: Series, baseline: Series, seeds: list[int]) -> Estimate:
+    """Compare areas. Curves that were scored at different steps cut different corners, which is no gain."""
+    found = mean(series.areas[np.isin(series.seeds, seeds)] - baseline.areas[np.isin(baseline.seeds, seeds)])
+    if found.low is None or found.high is None:
+        return found
+    alike = all(series.schedule(seed) == baseline.schedule(seed) for seed in seeds)
+    slack = 0 if alike else series.area_slack + baseline.area_slack
+    return Estimate(found.value, found.low - slack, found.high + slack)
 
 
 @dataclass(frozen=True)
@@ -125,6 +169,8 @@ class Summary:
     series: Series
     baseline: Series | None
     figures: dict[str, Estimate]
+    spans: dict[str, Estimate]
+    """For figures about the target with too few seeds for an interval: what the scorings alone allow."""
 
     def record(self) -> dict[str, Any]:
         """Return the row as summary.csv and --json give it."""
@@ -166,18 +212,24 @@ def _summarise(series: Series, baseline: Series | None) -> Summary:
     figures = {"final": mean(series.finals, bounds), "area": mean(series.areas, bounds)}
     others = ("steps_to_target", "updates_to_target", "final_difference", "area_difference", "speedup")
     figures |= dict.fromkeys(others, Estimate())
+    reaches: dict[str, tuple[Reach, int]] = {}
     if series.trial.target is not None:
         for unit in ("steps", "updates"):
-            found = series.reach(unit, series.seeds)
-            figures[f"{unit}_to_target"] = _percentiles(found[0], found[1:], found[1:], len(series.seeds))
+            reaches[f"{unit}_to_target"] = series.reach(unit, series.seeds), len(series.seeds)
     if baseline and (shared := [seed for seed in series.seeds if seed in baseline.outcomes]):
         ours, theirs = np.isin(series.seeds, shared), np.isin(baseline.seeds, shared)
         figures["final_difference"] = mean(series.finals[ours] - baseline.finals[theirs])
         if series.config.steps == baseline.config.steps:
-            figures["area_difference"] = mean(series.areas[ours] - baseline.areas[theirs])
+            figures["area_difference"] = _area_difference(series, baseline, shared)
         if series.trial.target is not None:
-            figures["speedup"] = _speedup(series, baseline, shared)
-    return Summary(series, baseline, figures)
+            reaches["speedup"] = _speedup(series, baseline, shared), len(shared)
+    figures |= {name: _percentiles(reach, seeds) for name, (reach, seeds) in reaches.items()}
+    spans = {
+        name: _finite(*(row[0] for row in reach))
+        for name, (reach, seeds) in reaches.items()
+        if seeds < MIN_RESAMPLED_SEEDS
+    }
+    return Summary(series, baseline, figures, spans)
 
 
 def by_game(summaries: Sequence[Summary]) -> dict[str, list[Summary]]:

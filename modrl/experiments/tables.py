@@ -38,17 +38,24 @@ def tables(summaries: Sequence[Summary]) -> list[tuple[list[str], list[list[Cell
 def _row(summary: Summary, columns: list[tuple[str, str, str]]) -> list[Cell]:
     done, wanted = len(summary.series.outcomes), len(summary.series.trial.seeds)
     names = [(summary.series.trial.label, ""), (f"{done}" if done == wanted else f"{done} of {wanted}", "")]
-    return names + [_cell(key, summary.figures[key], form) for key, _, form in columns]
+    return names + [_cell(summary, key, form) for key, _, form in columns]
 
 
-def _cell(key: str, estimate: Estimate, form: str) -> Cell:
-    value, low, high = estimate
+def _cell(summary: Summary, key: str, form: str) -> Cell:
+    value = summary.figures[key].value
     text = f"{value:{form}}" if value is not None else "not reached" if key == "steps_to_target" else ""
-    if low is None or (high is None and not low):
-        return text, ""
+    if key in summary.spans and value is not None:
+        return text, f"scorings allow {_range(summary.spans[key], form)}"
+    return text, _range(summary.figures[key], form)
+
+
+def _range(estimate: Estimate, form: str) -> str:
+    value, low, high = estimate
+    if low is None:
+        return ""
     if high is None:
-        return text, f"over {low:{form}}"
-    return text, f"under {high:{form}}" if value is None and not low else f"{low:{form}} to {high:{form}}"
+        return f"over {low:{form}}" if low else "" if value is None else "any value"
+    return f"under {high:{form}}" if value is None and not low else f"{low:{form}} to {high:{form}}"
 
 
 def results_csv(summaries: Sequence[Summary]) -> bytes:
