@@ -1,11 +1,17 @@
-"""Write the tables, verdicts and picture of docs/mujoco.md from the finished jobs of the `mujoco` experiment.
+"""Write the tables, verdicts and picture of docs/mujoco.md from benchmarks/mujoco.csv.
 
-    modrl bench mujoco --out benchmarks/mujoco
-    python benchmarks/ppo_results.py benchmarks/mujoco
+    python benchmarks/ppo_results.py
 
-It runs no job, and works while the experiment is still running.
+Given the folder of a `modrl bench mujoco`, it first replaces the CSV with the jobs that have finished there:
+
+    modrl bench mujoco
+    python benchmarks/ppo_results.py results/mujoco
+
+The CSV has a row for each time that a run was scored. A run's last row is its final score, and also holds
+its CPU-seconds, how its final episodes ended, and the machine.
 """
 
+import csv
 import re
 import sys
 from pathlib import Path
@@ -15,8 +21,11 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
 from modrl.experiments.runner import bench
-from modrl.experiments.summary import mean
+from modrl.experiments.spec import load_experiment
+from modrl.experiments.summary import area, mean
+from modrl.experiments.tables import to_csv
 
+CSV = Path(__file__).resolve().with_name("mujoco.csv")
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 METHODS = {"ppo": "#0072b2", "ppo-aux": "#d55e00", "unreal": "#009e73"}
 LITERAL = {"literal": "#555555", "literal-random": "#cc79a7"}
@@ -59,15 +68,48 @@ def table(headings, rows):
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
+def rows_of(task, method, seed, outcome):
+    """Return one run's rows of the CSV."""
+    *rows, last = ({"task": task, "method": method, "seed": seed, **point} for point in outcome.curve)
+    whole_run = {
+        "cpu_seconds": outcome.seconds,
+        "endings": ", ".join(f"{ending} {count}" for ending, count in outcome.failures.items()),
+        "machine": ", ".join(f"{key} {value}" for key, value in outcome.machine.items()),
+    }
+    return [*rows, last | whole_run]
+
+
+def refresh(folder):
+    rows = [
+        row
+        for series in (summary.series for summary in bench("mujoco", folder, run=False).summaries)
+        for seed in series.seeds
+        for row in rows_of(series.trial.game, series.trial.method, seed, series.outcomes[seed])
+    ]
+    CSV.write_bytes(to_csv(rows).replace(b"\r\n", b"\n"))
+
+
+class Run:
+    def __init__(self, rows):
+        self.steps = np.array([float(row["steps"]) for row in rows])
+        self.returns = np.array([float(row["return_mean"]) for row in rows])
+        self.figures = {"finals": self.returns[-1], "areas": area(self.steps, self.returns)}
+        self.seconds, self.machine = float(rows[-1]["cpu_seconds"]), rows[-1]["machine"]
+
+
 class Results:
-    def __init__(self, folder):
-        report = bench("mujoco", folder, run=False)
-        summaries, self.missing = report.summaries, report.missing
-        self.series = {(row.series.trial.game, row.series.trial.method): row.series for row in summaries}
+    def __init__(self):
+        rows = {}
+        with CSV.open(newline="", encoding="utf-8") as file:
+            for row in csv.DictReader(file):
+                rows.setdefault((row["task"], row["method"], int(row["seed"])), []).append(row)
+        self.runs = {key: Run(points) for key, points in rows.items()}
+
+    def seeds(self, task, method):
+        return {key[2]: run for key, run in self.runs.items() if key[:2] == (task, method)}
 
     def by_seed(self, task, method, figure):
-        series = self.series.get((task, method))
-        return dict(zip(series.seeds, getattr(series, figure), strict=True)) if series else {}
+        return {seed: run.figures[figure] for seed, run in self.seeds(task, method).items()}
 
     def values(self, task, method, figure="finals"):
         return np.array(list(self.by_seed(task, method, figure).values()))
@@ -78,8 +120,8 @@ class Results:
         return np.array([ours[seed] - theirs[seed] for seed in ours if seed in theirs])
 
     def seconds(self, task, method):
-        series = self.series.get((task, method))
-        return np.mean([outcome.seconds for outcome in series.outcomes.values()]) if series else None
+        runs = self.seeds(task, method).values()
+        return np.mean([run.seconds for run in runs]) if runs else None
 
     def increase(self, task):
         ours, theirs = self.values(task, "ppo-aux"), self.values(task, "unreal")
@@ -132,10 +174,10 @@ def verdicts(results):
 
 
 def text(results):
-    outcomes = [outcome for series in results.series.values() for outcome in series.outcomes.values()]
-    machines = sorted({", ".join(f"{key} {value}" for key, value in one.machine.items()) for one in outcomes})
-    planned = len(outcomes) + results.missing
-    hours = sum(outcome.seconds for outcome in outcomes) / 3600
+    runs = results.runs.values()
+    machines = sorted({run.machine for run in runs})
+    planned = sum(len(trial.seeds) for trial in load_experiment("mujoco").trials)
+    hours = sum(run.seconds for run in runs) / 3600
 
     def scores(task, figure):
         return [short(task), *(cell(results.values(task, method, figure)) for method in METHODS)]
@@ -154,7 +196,7 @@ def text(results):
     ]
     seconds = [[short(task), *(number(results.seconds(task, m)) for m in METHODS)] for task in PUBLISHED]
     parts = [
-        f"These figures come from {len(outcomes)} of the experiment's {planned} runs. "
+        f"These figures come from {len(runs)} of the experiment's {planned} runs. "
         f"They took {hours:.1f} CPU-hours ({'; '.join(machines)}).",
         "### Verdicts",
         verdicts(results),
@@ -178,8 +220,8 @@ def picture(results):
     figure, lines = Figure(figsize=(15, 6.4), layout="constrained"), {}
     for axes, task in zip(figure.subplots(2, 5, sharex=True).flat, PUBLISHED, strict=True):
         for method, colour in (METHODS | LITERAL).items():
-            if series := results.series.get((task, method)):
-                steps, scores = series.curves("steps")
+            if runs := list(results.seeds(task, method).values()):
+                steps, scores = runs[0].steps, np.array([run.returns for run in runs])
                 centre = scores.mean(axis=0)
                 (lines[method],) = axes.plot(steps, centre, "--" if method in LITERAL else "-", color=colour)
                 axes.fill_between(
@@ -196,9 +238,11 @@ def picture(results):
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 2:
+    if len(sys.argv) > 2:
         sys.exit(__doc__)
-    results, page = Results(sys.argv[1]), DOCS / "mujoco.md"
+    if len(sys.argv) == 2:
+        refresh(sys.argv[1])
+    results, page = Results(), DOCS / "mujoco.md"
     before, _, after = re.split(
         r"(?s)(?<=<!-- results -->\n)(.*)(?=<!-- end of results -->)", page.read_text("utf-8")
     )
