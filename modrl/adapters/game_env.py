@@ -108,8 +108,9 @@ class GameEnv(gymnasium.Env):
         if self.render_mode == "rgb_array":
             return pygame.surfarray.array3d(picture).swapaxes(0, 1).copy()
         picture = pygame.transform.scale_by(picture, max(_WINDOW_HEIGHT // view.size[1], 1))
+        screen = (self._clock and pygame.display.get_surface()) or pygame.display.set_mode(picture.get_size())
         self._clock = self._clock or pygame.time.Clock()
-        (pygame.display.get_surface() or pygame.display.set_mode(picture.size)).blit(picture)
+        screen.blit(picture, (0, 0))
         pygame.event.pump()
         pygame.display.flip()
         self._clock.tick(self.metadata["render_fps"])
