@@ -135,11 +135,11 @@ def _sprite(art: str, tile: int, flip: bool) -> pygame.Surface:
             if letter in _PALETTE:
                 figure.set_at((left + x, top + y), _PALETTE[letter])
     outline = pygame.mask.from_surface(figure).to_surface(setcolor=_PALETTE["k"], unsetcolor=(0, 0, 0, 0))
-    sprite = pygame.Surface(figure.size, pygame.SRCALPHA)
+    sprite = pygame.Surface(figure.get_size(), pygame.SRCALPHA)
     if art != SPROUT:
         pygame.draw.ellipse(sprite, (30, 70, 40, 70), (3, top + len(rows) - 1, _PIXELS - 4, 4))
-        sprite.fblits([(outline, shift) for shift in ((1, 0), (-1, 0), (0, 1), (0, -1))])
-    sprite.blit(figure)
+        sprite.blits([(outline, shift) for shift in ((1, 0), (-1, 0), (0, 1), (0, -1))])
+    sprite.blit(figure, (0, 0))
     return pygame.transform.scale_by(pygame.transform.flip(sprite, flip, False), tile // _PIXELS)
 
 
@@ -164,4 +164,4 @@ def _ground(size: int, tile: int) -> pygame.Surface:
 
 
 def ground(surface: pygame.Surface, size: int, tile: int) -> None:
-    surface.blit(_ground(size, tile))
+    surface.blit(_ground(size, tile), (0, 0))

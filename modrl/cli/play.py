@@ -1,5 +1,6 @@
 """`modrl play`."""
 
+from contextlib import closing
 from pathlib import Path
 
 import click
@@ -39,6 +40,6 @@ def command(source: str, level: Path | None, seed: int, episode: int, assignment
         game = make_game(replace(config, options={**config.options, **game.view.play_options, **changes}))
     if not can_open_window():
         raise InputError("there is no screen to play on. Run this on a desktop, or set DISPLAY.")
-    playback = Playback(game, None, seed, playlists.in_turn(episode))
-    playback.wait_for_episode()
-    Window(Scene(playback, config.game)).run()
+    with closing(Playback(game, None, seed, playlists.in_turn(episode))) as playback:
+        playback.wait_for_episode()
+        Window(Scene(playback, config.game)).run()

@@ -1,5 +1,6 @@
 """`modrl watch`."""
 
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import click
@@ -62,11 +63,12 @@ def command(
     if record:
         recording.check_target(record)
     screen = has_screen(wanted=not record)
-    with quiet_stdout():
+    with quiet_stdout(), ExitStack() as stack:
         agent = load(run)
         game = game_for(agent, level, parse_assignments(assignments))
         cues = playlists.failures(agent, game, seed, episode) if failures else playlists.in_turn(episode)
-        playback = Playback(game, agent, seed, cues)
+        stack.callback(cues.close)
+        playback = stack.enter_context(closing(Playback(game, agent, seed, cues)))
         if not playback.wait_for_episode():
             message = "The agent cleared every episode that was tried: {0:,} of {0:,}.".format(
                 playlists.search_size(game)

@@ -6,12 +6,14 @@ import pygame
 from modrl.errors import InputError, unknown
 from modrl.game import BaseGame
 from modrl.view import View
+from modrl.viewer import display
 
 
 class Keyboard:
     """The game's keys. Of two that set one button the later wins, and a tap between two steps counts."""
 
     def __init__(self, game: BaseGame, view: View) -> None:
+        display.start()
         self.game = game
         self.bindings: dict[int, tuple[int, int]] = {}
         self.legend: dict[str, list[str]] = {}

@@ -3,6 +3,7 @@
 import math
 import time
 import warnings
+from contextlib import ExitStack, closing
 
 from modrl.agent import Agent
 from modrl.errors import InputError
@@ -29,6 +30,7 @@ class LiveWindow:
         self.title = title
         self.window: Window | None = None
         self._due = 0.0
+        self._opened = ExitStack()
 
     def __call__(self, agent: Agent) -> None:
         if (started := time.perf_counter()) < self._due:
@@ -40,7 +42,8 @@ class LiveWindow:
             self.window.update()
         except Exception as error:  # A fault in drawing must not cost the training.
             warnings.warn(f"training goes on with no window: {explain(error) or error}", stacklevel=1)
-            self.close()
+            if self.window:
+                self.window.close()
             self._due = math.inf
         else:
             self._due = started + min((time.perf_counter() - started) / SHARE, 1.0)
@@ -48,10 +51,10 @@ class LiveWindow:
     def _open(self, agent: Agent) -> Window:
         if not can_open_window():
             raise InputError("there is no screen.")
-        playback = Playback(agent.game, agent, 0, playlists.in_turn())
+        playback = self._opened.enter_context(closing(Playback(agent.game, agent, 0, playlists.in_turn())))
         playback.wait_for_episode()
-        return Window(Scene(playback, self.title, training=True))
+        return self._opened.enter_context(closing(Window(Scene(playback, self.title, training=True))))
 
     def close(self) -> None:
-        if self.window:
-            self.window.close()
+        """Close the window and its game. Do it after training, as a game that closes may quit pygame."""
+        self._opened.close()

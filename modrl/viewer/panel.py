@@ -254,7 +254,9 @@ class Panel:
                     write(surface, words, (x + room, y), INK, 11, room=room - 30, anchor="midright").width + 4
                 )
             # A name that is too long loses the module's own name first, as in `dx` for `enemy_dx`.
-            short = name.removeprefix(f"{seat.name}_") if label(name, size=11).width > width - 60 else name
+            short = (
+                name.removeprefix(f"{seat.name}_") if label(name, size=11).get_width() > width - 60 else name
+            )
             write(surface, short, (x, y), SOFT if opinion else DIM, 11, room=room)
 
     def _total(

@@ -2,6 +2,8 @@
 
 import math
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -49,10 +51,11 @@ class Playback:
                 "the render mode rgb_array."
             )
         self.game, self.view, self.agent, self.seed, self.playlist = game, game.view, agent, seed, playlist
+        self.size = game.view.size  # Measuring may start and close a copy of the game, so it comes first.
+        self.keyboard = Keyboard(game, game.view)
         self.session = Session(game, seed, drawing=True)
         self.exchange = self.session.exchange
         self.explainer = Explainer(agent) if isinstance(agent, TabularAgent) else None
-        self.keyboard = Keyboard(game, game.view)
         self.cue = Cue(0)
         self.steps: list[Step] = []
         self.explanation: Explanation | None = None
@@ -71,6 +74,10 @@ class Playback:
         """Goes up with each change to the picture."""
         self._skip_to = 0
         self._owed = self._lingered = 0.0
+
+    def close(self) -> None:
+        """Let the game go. That may quit pygame, so close any window first."""
+        self.session.close()
 
     @property
     def ended(self) -> bool:
@@ -115,16 +122,31 @@ class Playback:
         if self.ended:
             return
         step = Step(self.exchange.player_rng.item(), [NOBODY] * len(self.game.buttons), ())
-        if self.agent:
-            self.agent.decide(self.session)
-        if self.explainer:
-            self.explanation = self.explainer.explain(self.session)
-            step.owners = self.explanation.owners
-            step.earners = tuple(opinion.copy for opinion in self.explanation.opinions if opinion)
+        with self._muting():
+            if self.agent:
+                self.agent.decide(self.session)
+            if self.explainer:
+                self.explanation = self.explainer.explain(self.session)
+                step.owners = self.explanation.owners
+                step.earners = tuple(opinion.copy for opinion in self.explanation.opinions if opinion)
         self.steps.append(step)
         if self.person:
             self._hand_over(self.keyboard.held())
         self.session.presses[self.exchange.length] = self.session.buttons
+
+    @contextmanager
+    def _muting(self) -> Iterator[None]:
+        """Mute modules for one decision only, as others may score or save the same agent."""
+        self._set_muted(True)
+        try:
+            yield
+        finally:
+            self._set_muted(False)
+
+    def _set_muted(self, muted: bool) -> None:
+        for module in self.muted:
+            assert isinstance(self.agent, TabularAgent)
+            self.agent.mute(module, muted)
 
     def _hand_over(self, buttons: np.ndarray) -> None:
         self.session.buttons[:] = buttons
@@ -151,9 +173,7 @@ class Playback:
         self.seek(max(0, int(self.exchange.length) - (self.exchange.frame == 0)))
 
     def toggle_mute(self, module: str) -> None:
-        assert isinstance(self.agent, TabularAgent)
         self.muted ^= {module}
-        self.agent.mute(module, module in self.muted)
         self._reconsider()
 
     def toggle_person(self) -> None:

@@ -1,6 +1,6 @@
 """Which episodes to show. A playlist yields cues, and None whenever it needs more time to find one."""
 
-from collections.abc import Iterator
+from collections.abc import Generator
 from dataclasses import dataclass
 from itertools import count, cycle
 
@@ -24,11 +24,11 @@ class Cue:
     note: str = ""
 
 
-Playlist = Iterator[Cue | None]
+Playlist = Generator[Cue | None, None, None]
 
 
 def in_turn(first: int = 0) -> Playlist:
-    return map(Cue, count(first))
+    return (Cue(episode) for episode in count(first))
 
 
 def search_size(game: BaseGame) -> int:
@@ -37,7 +37,10 @@ def search_size(game: BaseGame) -> int:
 
 
 def failures(agent: Agent, game: BaseGame, seed: int, first: int = 0) -> Playlist:
-    """Yield the episodes that were not cleared, or if none can be, all from the lowest return up. Repeat."""
+    """Yield the episodes that were not cleared, or if none can be, all from the lowest return up. Repeat.
+
+    Its copy of the game lasts until the playlist is closed, as closing a game may quit pygame.
+    """
     found: list[Cue] = []
     returns: list[float] = []
     pace, end = Pace(0.02), first + search_size(game)
@@ -54,4 +57,4 @@ def failures(agent: Agent, game: BaseGame, seed: int, first: int = 0) -> Playlis
                     yield found[-1]
             first += episodes
             yield None
-    yield from cycle(found if game.clears else [found[i] for i in np.argsort(returns, kind="stable")])
+        yield from cycle(found if game.clears else [found[i] for i in np.argsort(returns, kind="stable")])

@@ -1,11 +1,12 @@
 """Saving an episode as GIF or MP4. Frames stream through ffmpeg, so length costs no memory."""
 
+import errno
 import math
 import subprocess
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from itertools import islice
 from pathlib import Path
+from typing import IO
 
 import imageio_ffmpeg
 import pygame
@@ -66,7 +67,7 @@ def record(
             # One palette, from frames all through the episode, lets a GIF store only what changes.
             palette = draft.with_name("palette.png")
             sample = frames(max(2, count // _PALETTE_FRAMES))
-            _encode(sample, surface.size, rate, ["-vf", "palettegen", "-update", "1"], palette, path)
+            _encode(sample, surface.get_size(), rate, ["-vf", "palettegen", "-update", "1"], palette, path)
             options = [
                 "-f",
                 "image2",
@@ -77,7 +78,7 @@ def record(
                 "-lavfi",
                 "paletteuse=dither=none:diff_mode=rectangle",
             ]
-        _encode(frames(1), surface.size, rate, options, draft, path)
+        _encode(frames(1), surface.get_size(), rate, options, draft, path)
 
 
 def _encode(
@@ -99,13 +100,22 @@ def _encode(
         process = subprocess.Popen(command, stdin=subprocess.PIPE, stderr=log)
         assert process.stdin
         try:
-            with suppress(BrokenPipeError), process.stdin:
-                for frame in frames:
-                    process.stdin.write(frame.get_view("0").raw)
-            process.wait()
+            _send(frames, process.stdin)
+            process.communicate()
         finally:
             process.kill()
-            process.wait()
+            process.communicate()
         if process.returncode:
             log.seek(0)
             raise RunError(f"{name}: ffmpeg could not write it: {log.readline().strip() or 'it was stopped'}")
+
+
+def _send(frames: Iterable[pygame.Surface], pipe: IO[bytes]) -> None:
+    """Write frames until they end or the reader has gone, which Windows reports as EINVAL."""
+    for frame in frames:
+        try:
+            pipe.write(frame.get_view("0").raw)
+        except OSError as error:
+            if error.errno not in (errno.EPIPE, errno.EINVAL):
+                raise
+            return

@@ -6,7 +6,7 @@ from typing import Any
 import pygame
 
 from modrl.game import CLEARED
-from modrl.viewer import curve, timeline
+from modrl.viewer import curve, display, timeline
 from modrl.viewer.panel import Panel
 from modrl.viewer.playback import Playback
 from modrl.viewer.theme import BACK, CARD, DIM, INK, RAISED, SOFT, label, module_colour, number, tag, write
@@ -28,12 +28,13 @@ class Scene:
         self.timeline = timeline.Timeline(playback)
         self.controls: Sequence[tuple[str, str]] = ()
         """The keys to list, each with what it does."""
-        self._picture = pygame.Surface(playback.view.size, depth=32)
+        self._picture = pygame.Surface(playback.size, depth=32)
+        display.allow_converting(self._picture.get_size())
         self._drawn: dict[str, Any] = {}
         self._surface: pygame.Surface | None = None
 
     def natural_size(self) -> tuple[int, int]:
-        width, height = self._picture.size
+        width, height = self._picture.get_size()
         scale = min(_STAGE / height, 640 / width)
         scale = int(scale) if scale >= 1 else scale
         width, height = max(round(width * scale), 480), max(round(height * scale), 400 * bool(self.panel))
@@ -43,9 +44,9 @@ class Scene:
 
     def draw(self, surface: pygame.Surface) -> bool:
         """Draw whatever has changed since the last call with this surface. Return whether anything had."""
-        playback, (width, height) = self.playback, surface.size
+        playback, (width, height) = self.playback, surface.get_size()
         foot = self._foot_height(width)
-        if self._changed("layout", (id(surface), surface.size, foot)):
+        if self._changed("layout", (id(surface), surface.get_size(), foot)):
             self._drawn, self._surface = {"layout": self._drawn["layout"]}, surface
             surface.fill(BACK)
         body = pygame.Rect(_MARGIN, _HEAD, width - 2 * _MARGIN, max(1, height - _HEAD - foot - _MARGIN))
@@ -97,7 +98,7 @@ class Scene:
 
     def _fit(self, room: tuple[int, int]) -> tuple[int, int]:
         """Return the picture's size in this room: a whole multiple of its own, if that wastes little."""
-        width, height = self._picture.size
+        width, height = self._picture.get_size()
         scale = min(room[0] / width, room[1] / height)
         scale = int(scale) if int(scale) >= 0.8 * scale else scale
         return max(1, round(width * scale)), max(1, round(height * scale))
@@ -109,7 +110,7 @@ class Scene:
         box.center = area.center
         if box != area:
             surface.fill(BACK, area)
-        crisp = box.width % picture.width == 0 or box.width >= 2 * picture.width
+        crisp = box.width % picture.get_width() == 0 or box.width >= 2 * picture.get_width()
         surface.blit(
             (pygame.transform.scale if crisp else pygame.transform.smoothscale)(picture, box.size), box
         )
@@ -127,7 +128,7 @@ class Scene:
 
     def _outlines(self, surface: pygame.Surface, box: pygame.Rect) -> None:
         """Outline what each voting module's first table looks at. Several outlines of one thing nest."""
-        playback, scale = self.playback, box.width / self._picture.width
+        playback, scale = self.playback, box.width / self._picture.get_width()
         locate, explainer, explanation = playback.view.locate, playback.explainer, playback.explanation
         if not (locate and explainer and explanation):
             return
@@ -182,7 +183,9 @@ class Scene:
         """Return the left edge and the line of each control."""
         places, x, line = [], _MARGIN, 0
         for key, meaning in self.controls:
-            needed = max(16, label(key, INK, 11, True).width + 8) + 5 + label(meaning, SOFT, 11).width
+            needed = (
+                max(16, label(key, INK, 11, True).get_width() + 8) + 5 + label(meaning, SOFT, 11).get_width()
+            )
             x, line = (_MARGIN, line + 1) if x + needed > width - _MARGIN and x > _MARGIN else (x, line)
             places.append((x, line))
             x += needed + 14

@@ -95,7 +95,7 @@ def tag(
 ) -> pygame.Rect:
     """Write a few words on a rounded patch."""
     image = label(words, ink, 11, True)
-    box = pygame.Rect(0, 0, max(16, image.width + 8), 16)
+    box = pygame.Rect(0, 0, max(16, image.get_width() + 8), 16)
     setattr(box, anchor, place)
     pygame.draw.rect(surface, fill, box, border_radius=4)
     write(surface, words, box.center, ink, 11, bold=True, anchor="center")

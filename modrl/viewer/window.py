@@ -5,10 +5,10 @@ import time
 import pygame
 
 from modrl.viewer.scene import Scene
+from modrl.viewer.screen import Screen
 
 _ARROWS = {"left": "←", "right": "→", "up": "↑", "down": "↓"}
 _REPEATING = {pygame.K_LEFT, pygame.K_RIGHT, pygame.K_UP, pygame.K_DOWN, pygame.K_COMMA, pygame.K_PERIOD}
-_LEAST_SIZE = (480, 360)
 _MOST_LAG = 0.25
 """After a longer stall, such as dragging the window, the game does not rush to catch up."""
 
@@ -23,8 +23,7 @@ class Window:
             (width, height), desktop = scene.natural_size(), pygame.display.get_desktop_sizes()[0]
             seen = pygame.display.get_driver() != "dummy"
             size = (min(width, desktop[0]), min(height, desktop[1] - 48)) if seen else (width, height)
-        self.window = pygame.Window(f"modrl: {scene.title}", size, resizable=True)
-        self.window.minimum_size = _LEAST_SIZE
+        self.screen = Screen(f"modrl: {scene.title}", size)
         self.open = True
         self._held: set[int] = set()
         self._last = time.perf_counter()
@@ -46,16 +45,16 @@ class Window:
         if self.open:
             self.playback.tick(seconds)
             self.scene.controls = self._controls()
-            if self.scene.draw(self.window.get_surface()):
-                self.window.flip()
+            if self.scene.draw(self.screen.canvas()):
+                self.screen.show()
         return self.open
 
     def close(self) -> None:
         if self.open:
             self.open = False
-            self.window.destroy()
+            self.screen.close()
 
-    def _handle(self, event: pygame.Event) -> None:
+    def _handle(self, event: pygame.event.Event) -> None:
         playback, panel = self.playback, self.scene.panel
         if event.type in (pygame.QUIT, pygame.WINDOWCLOSE):
             self.close()

@@ -72,7 +72,7 @@ class Driver:
         self.window = Window(self.scene, size)
 
     def post(self, kind, **fields):
-        pygame.event.post(pygame.Event(kind, **fields))
+        pygame.event.post(pygame.event.Event(kind, **fields))
         return self.window.update()
 
     def down(self, key):
@@ -87,7 +87,7 @@ class Driver:
             self.up(key)
 
     def pixels(self):
-        return pygame.surfarray.array3d(self.window.window.get_surface())
+        return pygame.surfarray.array3d(self.window.screen.canvas())
 
 
 @pytest.fixture

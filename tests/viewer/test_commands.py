@@ -1,8 +1,11 @@
 """`watch`, `play`, `inspect` and `train --watch`, as users run them."""
 
+import errno
 import json
 import shutil
+import subprocess
 from pathlib import Path
+from unittest.mock import Mock
 
 import imageio_ffmpeg
 import numpy as np
@@ -65,6 +68,18 @@ def test_a_recording_that_stops_keeps_the_earlier_file(agent, playback_of, tmp_p
     assert (path.read_text(), list(tmp_path.iterdir())) == ("earlier", [path])
 
 
+@pytest.mark.parametrize("code", [errno.EPIPE, errno.EINVAL])
+def test_a_broken_pipe_gives_ffmpegs_own_reason(agent, playback_of, tmp_path, monkeypatch, code):
+    def start(command, stdin, stderr):
+        stderr.write("No space left\n")
+        return Mock(returncode=1, **{"stdin.write.side_effect": OSError(code, "broken")})
+
+    monkeypatch.setattr(imageio_ffmpeg, "get_ffmpeg_exe", lambda: "ffmpeg")
+    monkeypatch.setattr(subprocess, "Popen", start)
+    with pytest.raises(modrl.RunError, match="could not write it: No space left"):
+        recording.record(Scene(playback_of(agent), "test"), tmp_path / "a.mp4", seconds=1)
+
+
 def test_an_agent_that_never_loses_has_no_failures_to_show(command, run, tmp_path):
     rows = ["-" * 20] * 13 + ["-MF" + "-" * 17] + ["X" * 20] * 2
     (tmp_path / "easy.txt").write_text("\n".join(rows))
@@ -78,7 +93,7 @@ def test_play_gives_a_person_every_button_and_frame(command, monkeypatch):
     def script(window):
         played.append(window.playback)
         events = [pygame.K_p, pygame.K_LEFT, pygame.K_PERIOD, pygame.K_ESCAPE]
-        pygame.event.post(pygame.Event(pygame.KEYDOWN, key=events[len(played) - 1]))
+        pygame.event.post(pygame.event.Event(pygame.KEYDOWN, key=events[len(played) - 1]))
         return update(window)
 
     monkeypatch.setattr(Window, "update", script)

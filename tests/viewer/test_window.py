@@ -90,7 +90,7 @@ def test_a_game_with_no_resting_move_waits_for_a_key(playback_of, drive):
 
 @pytest.mark.parametrize("paused", [False, True])
 @pytest.mark.parametrize(
-    "event", [pygame.Event(pygame.QUIT), pygame.Event(pygame.KEYDOWN, key=pygame.K_ESCAPE)]
+    "event", [pygame.event.Event(pygame.QUIT), pygame.event.Event(pygame.KEYDOWN, key=pygame.K_ESCAPE)]
 )
 def test_it_closes_at_once(driver, paused, event):
     driver.playback.paused = paused
@@ -113,11 +113,11 @@ def test_every_row_of_many_can_be_seen_at_any_size(agent, playback_of, drive, bu
     many = modrl.train({"game": "platformer", "options": {"buttons": buttons}, "modules": modules}, steps=0)
     driver = drive(playback_of(many))
     for size in (480, 360), (1136, 700), (500, 1000), (1900, 400):
-        driver.window.window.size = size
+        driver.window.screen.window.size = size
         for key in "up", "up", "down", "down", "down":
             driver.tap(key)
-            panel, surface = driver.scene.panel, driver.window.window.get_surface()
-            assert surface.size == size
+            panel, surface = driver.scene.panel, driver.window.screen.canvas()
+            assert surface.get_size() == size
             assert panel.selected in panel.rows
             assert all(map(surface.get_rect().contains, panel.rows.values()))
 
@@ -155,13 +155,36 @@ def test_watching_changes_nothing_in_training(config, changes, monkeypatch):
     keys = iter([pygame.K_RIGHT] * 15 + [pygame.K_1, pygame.K_LEFT] + [pygame.K_RIGHT] * 15 + [pygame.K_q])
 
     def observe(agent):
-        pygame.event.post(pygame.Event(pygame.KEYDOWN, key=next(keys, pygame.K_RIGHT)))
+        pygame.event.post(pygame.event.Event(pygame.KEYDOWN, key=next(keys, pygame.K_RIGHT)))
         live(agent)
 
     watched, unwatched = modrl.train(config, progress=observe).arrays(), modrl.train(config).arrays()
     assert live.window.playback.exchange.length > 5
     assert not live.window.open
     np.testing.assert_equal(watched, unwatched)
+
+
+def test_a_module_is_muted_in_the_window_alone(driver, agent):
+    scored = modrl.evaluate(agent, 5)
+    driver.tap("3", "right")
+    assert not driver.playback.session.buttons.any()
+    assert modrl.evaluate(agent, 5) == scored
+
+
+def test_the_display_is_left_to_the_game(agent, playback_of, drive):
+    own = pygame.display.set_mode((40, 30))
+    own.fill("red")
+    drive(playback_of(agent)).tap("right")
+    assert (own.get_size(), own.get_at((5, 5))) == ((40, 30), pygame.Color("red"))
+
+
+def test_a_game_may_convert_its_images(agent, playback_of, drive):
+    def draw(surface, state):
+        surface.blit(pygame.surfarray.make_surface(np.full((*surface.get_size(), 3), 99)).convert(), (0, 0))
+
+    pygame.quit()
+    game = replace(agent.game, view=replace(agent.game.view, draw=draw))
+    assert drive(playback_of(agent, game=game)).pixels()[40, 300].tolist() == [99] * 3
 
 
 def test_a_fault_in_drawing_does_not_stop_training(config, monkeypatch):

@@ -69,7 +69,7 @@ def _range() -> pygame.Surface:
     for x, y in [
         (x + shift, y) for x, y in sorted(peaks, key=lambda p: p[1]) for shift in (-_WIDTH, 0, _WIDTH)
     ]:
-        reach = layer.height - y
+        reach = layer.get_height() - y
         pygame.draw.polygon(layer, "#6a4a8c", [(x, y), (x + reach, y + reach), (x - reach, y + reach)])
         ridge = [(x + 2, y + 12), (x - 3, y + 18), (x + 6, y + 34), (x + 2, y + 42), (x + 24, y + reach)]
         pygame.draw.polygon(layer, "#85589a", [(x, y), *ridge, (x + reach, y + reach)])

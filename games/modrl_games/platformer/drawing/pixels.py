@@ -41,7 +41,7 @@ def picture(text: str) -> pygame.Surface:
 
 def outlined(inner: pygame.Surface) -> pygame.Surface:
     """Return a picture with a dark line around it, and so one pixel larger on each side."""
-    surface = blank(inner.width + 2, inner.height + 2)
+    surface = blank(inner.get_width() + 2, inner.get_height() + 2)
     shadow = pygame.mask.from_surface(inner).to_surface(setcolor=OUTLINE, unsetcolor=(0, 0, 0, 0))
     surface.blits([(shadow, place) for place in ((0, 1), (2, 1), (1, 0), (1, 2))])
     surface.blit(inner, (1, 1))

@@ -61,14 +61,14 @@ def _tiles(surface: pygame.Surface, state: Any, left: int, tick: int) -> None:
                 scatter = ((first + i) * 2654435761 + row * 40503) >> 7
                 placed.append((tiles.ground(min(depth, 2), *sides, scatter % tiles.VARIANTS), (x, y)))
                 if row and not column[row - 1] and (growth := tiles.growth(scatter % 11)):
-                    placed.append((growth, (x + scatter % 7, y - growth.height)))
+                    placed.append((growth, (x + scatter % 7, y - growth.get_height())))
             elif kind == PIPE:
                 placed.append((tiles.chimney(depth == 0, *sides), (x, y)))
             elif kind == COIN:
                 placed.append((tiles.gem((tick // 5 + first + i) % 4), (x + 3, y + 2)))
             elif kind and (image := tiles.plain(kind)):
                 placed.append((image, (x, y)))
-    surface.fblits(placed)
+    surface.blits(placed)
 
 
 def _stand(surface: pygame.Surface, image: pygame.Surface, x: float, feet: float) -> pygame.Rect:
@@ -141,4 +141,4 @@ def _score(surface: pygame.Surface, state: Any) -> None:
     pygame.draw.circle(surface, PALETTE["w"], (track.left + done, track.centery), 2)
     if coins := int(state["coins"]):
         surface.blit(tiles.gem(0), (5, 4))
-        surface.fblits([(_digit(digit), (17 + 4 * i, 6)) for i, digit in enumerate(str(coins))])
+        surface.blits([(_digit(digit), (17 + 4 * i, 6)) for i, digit in enumerate(str(coins))])
