@@ -80,6 +80,10 @@ class Objects:
         return {"id": Feature(0, np.inf, whole=True), "distance": Feature(0, np.inf), **self.features}
 
 
+class Embedded(dict):
+    """An option's value that a run has kept in place of files. It was checked when the run began."""
+
+
 @dataclass(frozen=True)
 class Engine:
     """One running copy of a game: its state, and its functions as `Game` describes them."""

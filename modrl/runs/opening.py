@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from modrl.agent import Agent
 from modrl.catalog import make_agent
 from modrl.errors import InputError, inside
+from modrl.game import Embedded
 from modrl.runs import folder as runs
 
 
@@ -22,7 +23,8 @@ def load(folder: str | PathLike[str], *, env: Any = None) -> Agent:
     with inside(folder):
         for name in (saved.game, saved.derive, saved.gate.get("kind")):
             _refuse_stored_code(str(name), folder, saved.source)
-        agent = make_agent(replace(saved, options=saved.options | header.embedded), header.seed, env)
+        kept = {k: Embedded(v) if isinstance(v, dict) else v for k, v in header.embedded.items()}
+        agent = make_agent(replace(saved, options=saved.options | kept), header.seed, env)
         _compare("features", header.features, list(agent.game.all_features))
         buttons = [f"{name} ({button.values} values)" for name, button in agent.game.buttons.items()]
         _compare("buttons", [f"{name} ({values} values)" for name, values in header.buttons.items()], buttons)

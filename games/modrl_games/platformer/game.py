@@ -10,7 +10,7 @@ import numpy as np
 from msgspec import Meta
 
 from modrl.errors import InputError
-from modrl.game import Button, Game, Objects, game_factory
+from modrl.game import Button, Embedded, Game, Objects, game_factory
 from modrl.settings import Count, Fraction, Settings, convert
 from modrl_games.platformer import detail as details
 from modrl_games.platformer import drawing, features, generator, paper, playlist, signals
@@ -18,12 +18,13 @@ from modrl_games.platformer.level import MAX_LEVELS, natural_order, parse, read_
 from modrl_games.platformer.state import ENEMY_NAMES, SLOTS, STATE, TILE
 
 _MAX_STEPS = 1_000_000
+_Level = Annotated[str, Meta(min_length=1)] | dict[str, str] | None
 
 
 class _Options(Settings):
     stage: Literal["paper", "dense", "generated"]
     difficulty: Fraction | list[Fraction]
-    level: Annotated[str, Meta(min_length=1)] | dict[str, str] | None
+    level: _Level
     frame_skip: Annotated[int, Meta(ge=1, le=1000)]
     buttons: list[Literal["left", "right", "jump", "dash"]]
     patience: Count
@@ -55,7 +56,8 @@ def platformer(
     """A side-scrolling platformer with steps, pits and enemies."""
     options = convert({name: _plain(value) for name, value in locals().items()}, _Options, "options")
     options.check()
-    course, settings, width = _levels(options.level) if options.level else _stages(options)
+    saved = isinstance(level, Embedded)
+    course, settings, width = _levels(options.level, saved) if options.level else _stages(options)
     enemy_features = features.ENEMY_FEATURES | (details.ENEMY_FEATURES if detail else {})
     return Game(
         state=STATE,
@@ -72,6 +74,7 @@ def platformer(
         max_steps=min((4 * TILE * width + options.patience) // options.frame_skip + 1, _MAX_STEPS),
         frame_skip=options.frame_skip,
         settings={"patience": options.patience, "wall_jump": options.wall_jump, **settings},
+        embed=_embed,
         view=drawing.view(options.buttons),
         **course,
     )
@@ -91,19 +94,31 @@ def _stages(options: _Options) -> tuple[dict[str, Any], dict[str, Any], int]:
         settings["easiest"], settings["hardest"] = np.broadcast_to(options.difficulty, 2)
         return {"reset": generator.reset}, settings, generator.WIDTH
     settings |= paper.DENSE if options.stage == "dense" else paper.PAPER
-    return {"reset": paper.reset}, settings, paper.WIDTH
+    return {"reset": paper.reset, "overridden": {"difficulty": "stage"}}, settings, paper.WIDTH
 
 
-def _levels(level: str | dict[str, str]) -> tuple[dict[str, Any], dict[str, Any], int]:
-    """Return the same for levels that are played in turn."""
-    texts = level if isinstance(level, dict) else read_levels(Path(level).expanduser())
-    names = sorted(texts, key=natural_order)
-    levels = [parse(texts[name], name) for name in names]
-    kept = {name if isinstance(level, dict) else Path(name).name: texts[name] for name in names}
+def _texts(level: str | dict[str, str]) -> tuple[dict[str, str], dict[str, Embedded]]:
+    """Return the levels' texts in order, under the names for messages, and what a run keeps of them."""
+    found = level if isinstance(level, dict) else read_levels(Path(level).expanduser())
+    texts = {name: found[name] for name in sorted(found, key=natural_order)}
+    kept = texts if isinstance(level, dict) else {Path(name).name: text for name, text in texts.items()}
+    return texts, {"level": Embedded(kept)}
+
+
+def _embed(options: Mapping[str, Any]) -> dict[str, Embedded]:
+    level: _Level = convert(_plain(options.get("level")), _Level, "options.level")  # type: ignore[arg-type]
+    return _texts(level)[1] if level else {}
+
+
+def _levels(level: str | dict[str, str], saved: bool) -> tuple[dict[str, Any], dict[str, Any], int]:
+    """Return the same for levels that are played in turn. Those `saved` in a run play as they always did."""
+    texts, embedded = _texts(level)
+    levels = [parse(text, name, lenient=saved) for name, text in texts.items()]
     course = {
         "reset": playlist.reset,
         "prepare": partial(playlist.prepare, levels),
         "episodes": len(levels),
-        "embedded": {"level": kept},
+        "embedded": embedded,
+        "overridden": dict.fromkeys(["stage", "difficulty", "layout"], "level"),
     }
     return course, {}, max(paper.WIDTH, *(len(each.plan) for each in levels))

@@ -1,6 +1,7 @@
 """Reading levels from text: one line a row, and one character a tile."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -29,6 +30,9 @@ _HOMES = {
 }
 _FLOOR = "X#D%SQ!C?@UtT<>[]B"
 _POLE_HEIGHT = 11
+_LEGEND = "".join([*_TILES, *_HOMES, "MF"])
+_WITHOUT_KNOWN = str.maketrans("", "", _LEGEND + "-. ")
+_MOST_LISTED = 30
 
 
 def _table(codes: Mapping[str, int]) -> bytes:
@@ -78,9 +82,9 @@ def natural_order(name: str) -> tuple[list[str], str]:
     return [part.zfill(20) if i % 2 else part for i, part in enumerate(parts)], name
 
 
-def parse(text: str, name: str) -> Level:
-    """Turn a level's text into tiles. `name` is for messages."""
-    numbers, rows = _rows(text, name)
+def parse(text: str, name: str, *, lenient: bool = False) -> Level:
+    """Turn a level's text into tiles. `name` is for messages. If `lenient`, unknown characters are air."""
+    numbers, rows = _rows(text, name, lenient)
     width = len(rows[0])
     cells = "".join(rows).encode()
     planes = np.frombuffer(b"".join(cells.translate(table) for table in _TABLES), np.uint8)
@@ -107,13 +111,15 @@ def parse(text: str, name: str) -> Level:
     return Level(plan, start, (exit_x, exit_y))
 
 
-def _rows(text: str, name: str) -> tuple[list[int], list[str]]:
+def _rows(text: str, name: str, lenient: bool) -> tuple[list[int], list[str]]:
     """Return 16 rows of equal length, with empty ones added on top if need be, and their line numbers."""
     lines = re.split(r"\r\n?|\n", text.removeprefix("\ufeff"))
     drawn = {number: line.rstrip() for number, line in enumerate(lines, 1) if line.strip()}
     if not drawn:
         raise InputError(f"{name}: line 1: the level is empty. Draw up to {ROWS} rows of tiles.")
     indent = min(len(line) - len(line.lstrip()) for line in drawn.values())
+    if not lenient:
+        _refuse_unknown({number: line[indent:] for number, line in drawn.items()}, name)
     end = max(map(len, drawn.values()))
     if any(len(lines[number - 1]) < end for number in drawn):
         usual = Counter(map(len, drawn.values())).most_common(1)[0][0]
@@ -138,6 +144,29 @@ def _rows(text: str, name: str) -> tuple[list[int], list[str]]:
     rows = [row if row.isascii() else re.sub(r"[^\0-\x7f]", "-", row) for row in rows]
     missing = ROWS - len(rows)
     return numbers[:1] * missing + numbers, ["-" * (end - indent)] * missing + rows
+
+
+def _refuse_unknown(lines: Mapping[int, str], name: str) -> None:
+    """Refuse characters outside the legend. Any kind of space is air, but a tab has no one width."""
+    first_lines: dict[str, int] = {}
+    for number, line in lines.items():
+        for character in dict.fromkeys(line.translate(_WITHOUT_KNOWN)):
+            if unicodedata.category(character) != "Zs":
+                first_lines.setdefault(character, number)
+    if first_lines:
+        listed = [f"{_show(character)} (line {number})" for character, number in first_lines.items()]
+        more = f" and {len(listed) - _MOST_LISTED:,} more" * (len(listed) > _MOST_LISTED)
+        raise InputError(
+            f"{name}: line {min(first_lines.values())}: unknown characters: "
+            f"{', '.join(listed[:_MOST_LISTED])}{more}. Replace each with - for air, X for ground, or "
+            f"another of {_LEGEND}, which docs/platformer.md explains."
+        )
+
+
+def _show(character: str) -> str:
+    if character.isascii():
+        return "a tab" if character == "\t" else repr(character)
+    return f"{character!r} U+{ord(character):04X}"
 
 
 def _plants(rows: list[str], y: int) -> list[int]:

@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from modrl.errors import InputError
+from modrl.game import Embedded
 from modrl.session import Session
 from modrl_games.platformer import level, platformer, state
 from modrl_games.platformer.level import parse
@@ -35,7 +36,9 @@ def test_a_short_level_sits_at_the_bottom():
         f"{ROWS[0]}  \n{ROWS[1]}\t\n{ROWS[2]}\xa0\n",
         "".join(f"    {row}\n" for row in ROWS),
         CLEAN.replace("-", " "),
-        CLEAN.replace("-", "\u2013"),
+        CLEAN.replace("-", "."),
+        CLEAN.replace("-", "\xa0"),
+        "".join(f"\t{row}\n" for row in ROWS),
     ],
 )
 def test_a_file_as_people_save_it_equals_the_clean_one(text, tmp_path):
@@ -57,7 +60,7 @@ def test_a_row_of_spaces_is_a_row():
         ("-----\n----\nXXXX", "line 1: this row has 5 characters"),
         ("----\n" * 16 + "XXXX", "line 17: the level has 17 rows"),
         ("X" * 4097, "line 1: the level is 4,097 tiles long"),
-        ("hello\nworld", "line 2: the level has no ground"),
+        ("--o--\n-----", "line 2: the level has no ground"),
         ("----\nF--M\nXXXX", "line 2: the exit is in column 1 and the start in column 4"),
         ("X", "line 1: the exit is in column 1"),
     ],
@@ -68,16 +71,67 @@ def test_a_fault_names_the_file_and_line(text, message, tmp_path):
         platformer(level=tmp_path)
 
 
+@pytest.mark.parametrize(
+    ("text", "listed"),
+    [
+        ("-M--\n-pP-\n\n=p==", "line 2: unknown characters: 'p' (line 2), 'P' (line 2), '=' (line 4). "),
+        ("M\t-\t-\nX\tX\tX", "line 1: unknown characters: a tab (line 1). "),
+        ("M\u2013-\nXXXX", "line 1: unknown characters: '\u2013' U+2013 (line 1). "),
+        ("M---\nXX\u200bX", "line 2: unknown characters: '\\u200b' U+200B (line 2). "),
+    ],
+)
+def test_unknown_characters_are_listed(text, listed, tmp_path):
+    (tmp_path / "odd.txt").write_text(text, encoding="utf-8")
+    for given_level in (tmp_path, tmp_path / "odd.txt", {"odd.txt": text}):
+        with pytest.raises(InputError) as refusal:
+            platformer(level=given_level)
+        assert f"odd.txt: {listed}Replace each with - for air" in str(refusal.value)
+
+
+@pytest.mark.parametrize("legend", ["XS-?QE<>[]oBb", "MFyYEgGkKrRX#%|*Bb?@Q!12DSCULotT<>[]-"])
+def test_the_legends_of_the_corpus_and_the_framework_are_known(legend):
+    assert len(parse(f"{legend}\n{'X' * len(legend)}", "legend").plan) == len(legend)
+
+
+def test_in_a_saved_level_unknown_characters_stay_air():
+    odd = Embedded(a=CLEAN.replace("-", "~"))
+    game = platformer(**platformer(level=odd).embedded)
+    session = Session(game)
+    session.begin()
+    assert np.array_equal(session.state["plan"][:7], parse(CLEAN, "clean").plan)
+
+
+def test_embed_reads_the_files_as_they_are_now(tmp_path):
+    (tmp_path / "a.txt").write_text(CLEAN)
+    game = platformer(level=tmp_path)
+    assert game.embed({"level": str(tmp_path)}) == game.embedded == {"level": {"a.txt": CLEAN}}
+    (tmp_path / "a.txt").write_text("no level")
+    assert platformer().embed({"level": tmp_path}) == {"level": {"a.txt": "no level"}}
+    assert game.embed({"stage": "dense"}) == {}
+
+
+@pytest.mark.parametrize("options", [{}, {"stage": "dense"}, {"stage": "generated"}, {"level": {"a": CLEAN}}])
+def test_overridden_options_are_just_those_without_effect(options):
+    def stage(**change):
+        session = Session(platformer(**options | change))
+        session.begin()
+        return session.state["columns"].tobytes()
+
+    others = {"stage": "paper" if "stage" in options else "dense", "difficulty": 0.01, "layout": 5}
+    idle = {name for name, value in others.items() if stage(**{name: value}) == stage()}
+    assert set(platformer(**options).overridden) == idle
+
+
 CHARACTERS = "-- XX%%MFtT<[*BgkY2oS\t\r\0\x0c\x85\u2028é😀\ud800"
 GRIDS = st.integers(1, 5).flatmap(
     lambda n: st.lists(st.text(list(CHARACTERS), min_size=n, max_size=n), max_size=17)
 )
 
 
-@given(GRIDS)
-def test_any_text_is_refused_or_plays(rows):
+@given(GRIDS, st.sampled_from([dict, Embedded]))
+def test_any_text_is_refused_or_plays(rows, kind):
     try:
-        game = platformer(level={"fuzz": "\n".join(rows)})
+        game = platformer(level=kind(fuzz="\n".join(rows)))
     except InputError as error:
         assert str(error).startswith("fuzz: line ")
         return
