@@ -11,7 +11,9 @@ import numpy as np
 from modrl.compiled import Record, fused, record
 from modrl.compiled.vectors import WIDTH, splat, store
 from modrl.game import BaseGame
-from modrl.nn.network import LOG_STD, POLICY, Diverged, Network, output_at
+from modrl.nn.network import Network, output_at
+from modrl.nn.optimiser import Diverged
+from modrl.ppo.heads import LOG_STD, POLICY
 from modrl.rng import normal, uniform
 
 BUTTON = record(("column", "i8"), ("choices", "i8"), ("low", "f8"), ("high", "f8"))

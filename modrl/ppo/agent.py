@@ -1,5 +1,6 @@
 """The agent of the learners `ppo`, `ppo-aux` and `unreal`."""
 
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any
@@ -11,20 +12,21 @@ from modrl.agent import Agent
 from modrl.compiled.links import direct
 from modrl.compiled.vectors import padded
 from modrl.config.reading import Config
-from modrl.errors import RunError
+from modrl.errors import GameError, InputError, RunError
 from modrl.game import BaseGame
 from modrl.interrupts import stop_requested
-from modrl.nn.network import BLOCK, Diverged
+from modrl.nn.network import BLOCK, with_own_values
+from modrl.nn.optimiser import Diverged
 from modrl.ppo import auxiliary, playing, update
 from modrl.ppo.actions import describe_buttons
-from modrl.ppo.inputs import BadFeature, count_inputs, make_encoder
+from modrl.ppo.inputs import BadFeature, count_inputs, make_encoder, without_ids
 from modrl.ppo.layout import Layout, count_weights, plan
 from modrl.ppo.limits import check_size
 from modrl.ppo.saving import Parts, gather, scatter
 from modrl.ppo.schedule import schedule
 from modrl.ppo.settings import Auxiliary, read_settings
 from modrl.ppo.state import IS_CUT, LOSSES, REPLAY_TERMS, new_memory, new_states
-from modrl.session import TRAIN, Buffers, Session, new_exchanges
+from modrl.session import TRAIN, Buffers, Session, Told, new_exchanges
 from modrl.settings import plain
 
 _CALL_WORK = 300_000_000
@@ -41,7 +43,8 @@ class PolicyAgent(Agent):
     def __init__(self, config: Config, game: BaseGame, seed: int) -> None:
         self.settings = settings = read_settings(config, game)
         super().__init__(replace(config, learner=plain(settings)), game, seed)
-        self.encoder = make_encoder(game, settings.one_hot or 0)
+        self._features = without_ids(game, settings.state or ())
+        self.encoder = make_encoder(game, self._features, settings.one_hot or 0)
         self.buttons, choices = describe_buttons(game)
         inputs = count_inputs(self.encoder)
         shapes = plan(settings, inputs, len(game.buttons), choices)
@@ -55,7 +58,8 @@ class PolicyAgent(Agent):
         self._stages = schedule(settings)
         self._exchanges = new_exchanges(settings.envs)
         self._bookmarks: list[dict[str, np.ndarray]] = []
-        self._failure = ""
+        self._failure: RunError | None = None
+        self._players = threading.local()
 
     @property
     def steps(self) -> int:
@@ -104,7 +108,7 @@ class PolicyAgent(Agent):
         state, rollout, collect = self.state, self.settings.rollout, self._kernels["collect"]
         last_step, last_update = self.steps + steps, 2**62 if updates is None else self.updates + updates
         if self._failure:
-            raise RunError(self._failure)
+            raise self._failure
         try:
             while (
                 (left := last_step - self.steps) > 0 and self.updates < last_update and not stop_requested()
@@ -114,14 +118,16 @@ class PolicyAgent(Agent):
                 else:
                     collect(min(left, rollout - int(state["collected"]) % rollout, self._fitting(8)))
         except BadFeature:
-            self._failure = self._bad_feature(self.sessions)
-            raise RunError(self._failure) from None
+            self._failure = self._blame_game(self.sessions)
+        except GameError as error:
+            self._failure = error
         except Diverged as error:
-            self._failure = (
+            self._failure = RunError(
                 f"training diverged at step {state['collected']:,}: {error}. Any earlier checkpoint is "
                 "intact. Train anew with a lower learner.learning_rate."
             )
-            raise RunError(self._failure) from None
+        if self._failure:
+            raise self._failure
 
     def _fitting(self, samples: int) -> int:
         """Return how many units of so many samples one call may take."""
@@ -140,26 +146,37 @@ class PolicyAgent(Agent):
             state["stage"], state["position"] = (stage + 1) % len(stages), 0
             state["updating"] = stage + 1 < len(stages)
 
-    def _bad_feature(self, sessions: Sequence[Buffers]) -> str:
-        finite = np.isfinite([session.features for session in sessions]).all(axis=0)
-        return (
-            f"the feature {list(self.game.all_features)[finite.argmin()]} is NaN or infinite. Fix the game."
-        )
+    def _infinite_feature(self, sessions: Sequence[Buffers]) -> str:
+        _, places = np.nonzero(~np.isfinite([session.features for session in sessions]))
+        names = list(self.game.all_features)
+        return next(names[place] for place in places if names[place] in self._features)
 
-    @cached_property
+    def _blame_game(self, sessions: Sequence[Buffers]) -> GameError:
+        return GameError(f"the feature {self._infinite_feature(sessions)} is NaN or infinite. Fix the game.")
+
     def _player(self) -> Callable[[np.ndarray, int, int], None]:
-        return _bind(
-            playing.play, (self.layout.network, self.encoder, self.buttons), self._exchanges[:1], 0, 0
-        )
+        """Return this thread's `playing.play`. It shares what is learned, and has activations of its own."""
+        try:
+            return self._players.play
+        except AttributeError:
+            fixed = with_own_values(self.layout.network, 1), self.encoder, self.buttons
+            self._players.play = _bind(playing.play, fixed, self._exchanges[:1], 0, 0)
+            return self._players.play
 
     def decide(self, session: Buffers) -> None:
         self.play(session, playing.DECIDE, 0)
 
     def play(self, session: Buffers, steps: int, until_episode: int) -> None:
         try:
-            self._player(session.exchanges, steps, until_episode)
+            self._player()(session.exchanges, steps, until_episode)
         except BadFeature:
-            raise RunError(self._bad_feature([session])) from None
+            if isinstance(session, Told):
+                name = self._infinite_feature([session])
+                raise InputError(f"the observation's {name} is NaN or infinite. Give a number.") from None
+            raise self._blame_game([session]) from None
+
+    def used(self) -> tuple[list[str], list[str]]:
+        return self._features, ["reward"]
 
     def diagnostics(self) -> dict[str, float]:
         """Return the mean losses of the latest update."""

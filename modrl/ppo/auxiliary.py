@@ -6,24 +6,11 @@ import numpy as np
 
 from modrl.compiled import Record, fused, kernel
 from modrl.compiled.vectors import WIDTH, load, maximum, multiply_add, splat, store, total
-from modrl.nn.network import (
-    BLOCK,
-    CONTROL,
-    LOG_STD,
-    POLICY,
-    REPLAY_VALUE,
-    REWARD,
-    VALUE,
-    Network,
-    Optimiser,
-    backward,
-    descend,
-    feed,
-    forward,
-    output_at,
-)
+from modrl.nn.network import BLOCK, Network, feed, forward, output_at
+from modrl.nn.optimiser import Optimiser, backward, descend
 from modrl.ppo.actions import log_softmax, pull_back, show_action
-from modrl.ppo.layout import REWARD_CLASSES, Layout
+from modrl.ppo.heads import CONTROL, LOG_STD, POLICY, REPLAY_VALUE, REWARD, REWARD_CLASSES, VALUE
+from modrl.ppo.layout import Layout
 from modrl.ppo.settings import Auxiliary
 from modrl.ppo.state import ENDS, GOES_ON, Memory, current_rate, scaled
 from modrl.rng import below

@@ -1,6 +1,7 @@
 """From a game's features to a network's inputs: measures are standardised, and categories one-hot."""
 
 import math
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -26,16 +27,31 @@ class Encoder(NamedTuple):
 
 
 class BadFeature(RunError):
-    """A feature is NaN or infinite. A kernel cannot say which."""
+    """A feature is infinite. A kernel cannot say which."""
 
 
-def make_encoder(game: BaseGame, one_hot: int) -> Encoder:
-    """Treat whole features of up to `one_hot` values as categories. An object's `id` is no input."""
-    ids = {f"{kind}{slot}_id" for kind, objects in game.objects.items() for slot in range(objects.slots)}
+def slot_ids(game: BaseGame) -> dict[str, str]:
+    """Return, for each feature of an object's slot, the name of that slot's `id`."""
+    return {
+        f"{kind}{slot}_{name}": f"{kind}{slot}_id"
+        for kind, objects in game.objects.items()
+        for slot in range(objects.slots)
+        for name in objects.published
+    }
+
+
+def without_ids(game: BaseGame, names: Iterable[str]) -> list[str]:
+    """Leave out the objects' ids, which tell a network nothing."""
+    ids = set(slot_ids(game).values())
+    return [name for name in names if name not in ids]
+
+
+def make_encoder(game: BaseGame, names: Sequence[str], one_hot: int) -> Encoder:
+    """Encode these features, in this order. Whole ones of up to `one_hot` values are categories."""
+    places = {name: index for index, name in enumerate(game.all_features)}
     measures, categories = [], []
-    for index, (name, feature) in enumerate(game.all_features.items()):
-        if name in ids:
-            continue
+    for name in names:
+        index, feature = places[name], game.all_features[name]
         if feature.whole and 1 <= feature.high - feature.low < one_hot:
             categories.append((index, feature.low, int(feature.high - feature.low)))
         else:

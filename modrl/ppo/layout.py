@@ -7,13 +7,11 @@ import numpy as np
 
 from modrl.compiled import Record
 from modrl.compiled.memory import aligned_zeros
-from modrl.compiled.vectors import WIDTH, padded
-from modrl.nn.network import BLOCK, LAYER, LOG_STD, POLICY, Network, Optimiser
+from modrl.compiled.vectors import padded
+from modrl.nn.network import BLOCK, LAYER, Network
+from modrl.nn.optimiser import new_optimiser
+from modrl.ppo.heads import HEADS, LOG_STD, POLICY, REWARD_CLASSES
 from modrl.ppo.settings import Auxiliary, Learner
-
-HEADS = ("log_std", "policy", "value", "replay_value", "reward", "control")
-"""The names of the layers LOG_STD to CONTROL."""
-REWARD_CLASSES = 3
 
 
 @dataclass(frozen=True)
@@ -87,11 +85,7 @@ class Layout:
         pitch = (int(column) // 16 + 1 | 1) * 16
         self.network = Network(layers, aligned_zeros(size), aligned_zeros(BLOCK * pitch), pitch)
         self.anchor = Network(layers, aligned_zeros(size), aligned_zeros(BLOCK * pitch), pitch)
-        turned = max(
-            layer.outputs * (layers[layer.parent].outputs + WIDTH) for layer in layers if layer.parent > 0
-        )
-        sizes = [BLOCK * pitch, size, size, size, turned, layers["outputs"].max()]
-        self.optimiser = Optimiser(*map(aligned_zeros, sizes))
+        self.optimiser = new_optimiser(self.network)
 
     def views(self, flat: np.ndarray) -> dict[str, np.ndarray]:
         """Split an array that is laid out as the weights into `actor0.weights`, `actor0.biases`, ..."""

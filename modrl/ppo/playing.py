@@ -4,10 +4,11 @@ import numpy as np
 
 from modrl.compiled import kernel
 from modrl.compiled.vectors import WIDTH, load, store
-from modrl.errors import RunError
+from modrl.errors import GameError
 from modrl.game import CUT, RUNNING
-from modrl.nn.network import POLICY, Network, feed, forward
+from modrl.nn.network import Network, feed, forward
 from modrl.ppo.actions import press_likeliest, press_sample
+from modrl.ppo.heads import POLICY
 from modrl.ppo.inputs import Encoder, encode
 from modrl.ppo.state import ENDS, GOES_ON, IS_CUT, Memory
 from modrl.session import advance, begin
@@ -45,7 +46,7 @@ def collect(
         status = advance(exchange, exchange.frame_skip)
         encode(encoder, exchange.features, memory.outcomes[row], True)
         if abs(exchange.signals[0]) > MAX_REWARD:
-            raise RunError("the game's reward is beyond ±1e30. Fix the game, then resume the run.")
+            raise GameError("the game's reward is beyond ±1e30. Fix the game, then resume the run.")
         step.reward = exchange.signals[0]
         step.ending = GOES_ON if status == RUNNING else IS_CUT if status == CUT else ENDS
         state.collected += 1

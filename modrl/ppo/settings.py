@@ -1,5 +1,6 @@
 """The `[learner]` table of the policy-gradient learners. docs/ppo.md describes every key."""
 
+from collections import Counter
 from typing import Annotated, Literal
 
 import msgspec
@@ -7,8 +8,9 @@ from msgspec import Meta
 from msgspec.structs import replace
 
 from modrl.config.reading import Config
-from modrl.errors import InputError
+from modrl.errors import InputError, unknown
 from modrl.game import BaseGame
+from modrl.ppo.inputs import slot_ids, without_ids
 from modrl.settings import Count, Fraction, NonNegative, Positive, Settings, convert
 
 MAX_LAYERS = 8
@@ -26,6 +28,7 @@ class Learner(Settings, kw_only=True):
     """What all three learners take. A None is replaced by a value that suits the game."""
 
     kind: str
+    state: list[str] | None = None
     envs: Annotated[int, Meta(ge=1, le=1024)] = 1
     rollout_steps: Size = 2048
     epochs: Repeats = 10
@@ -98,7 +101,7 @@ def read_settings(config: Config, game: BaseGame) -> Learner:
     for table in ("modules", "gate", "bins"):
         if getattr(config, table):
             raise InputError(
-                f"{table}: the learner {kind!r} is one network that sees every feature, so it takes no "
+                f"{table}: the learner {kind!r} is one network, so it takes no "
                 f'[{table}]. Remove the table, or set learner.kind = "q".'
             )
     settings = convert(config.learner, KINDS[kind], "learner")
@@ -106,16 +109,34 @@ def read_settings(config: Config, game: BaseGame) -> Learner:
         raise InputError(
             f"learner.min_log_std: this is above log_std, which is {settings.log_std}. Lower it."
         )
+    state = without_ids(game, game.all_features) if settings.state is None else settings.state
+    features = _count_features(state, game)
     unreal = isinstance(settings, Unreal)
     if settings.minibatch is None:
-        samples = 256 if len(game.all_features) > MANY_FEATURES else 64
+        samples = 256 if features > MANY_FEATURES else 64
         settings = replace(settings, minibatch=settings.rollout if unreal else samples)
     defaults = {
+        "state": state,
         "decay_steps": max(config.steps, 1_000_000),
         "min_log_std": min(settings.log_std, -2.0 if unreal else -1.5),
-        "one_hot": 4096 if len(game.all_features) == 1 else 32,
+        "one_hot": 4096 if features == 1 else 32,
         "entropy_weight": 0.0 if all(button.span for button in game.buttons.values()) else 0.01,
         "replay_batches": min(-(-settings.rollout // settings.batch), 100_000),
         "vr_gamma": settings.gamma,
     }
     return replace(settings, **{k: v for k, v in defaults.items() if getattr(settings, k, 0) is None})
+
+
+def _count_features(state: list[str], game: BaseGame) -> int:
+    """Check the features that the network is to see, and count them, with the `id` of each slot seen."""
+    for name, times in Counter(state).items():
+        if name not in game.all_features:
+            raise unknown("feature", name, game.all_features, "learner.state")
+        if times > 1:
+            raise InputError(f"learner.state: {name} is there {times} times. Name each feature once.")
+    if not without_ids(game, state):
+        raise InputError(
+            "learner.state: name a feature other than an object's id, or remove the key to see them all."
+        )
+    ids = slot_ids(game)
+    return len({*state, *(ids[name] for name in state if name in ids)})

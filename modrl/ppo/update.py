@@ -5,19 +5,10 @@ import math
 import numpy as np
 
 from modrl.compiled import Record, fused, kernel
-from modrl.nn.network import (
-    BLOCK,
-    POLICY,
-    VALUE,
-    Network,
-    Optimiser,
-    backward,
-    descend,
-    feed,
-    forward,
-    output_at,
-)
+from modrl.nn.network import BLOCK, Network, feed, forward, output_at
+from modrl.nn.optimiser import Optimiser, backward, descend
 from modrl.ppo.actions import bound_log_std, differentiate, score_actions
+from modrl.ppo.heads import POLICY, VALUE
 from modrl.ppo.state import (
     ENDS,
     GOES_ON,

@@ -13,9 +13,8 @@ from gymnasium import spaces
 import modrl
 from modrl.adapters.gymnasium.game import wrap
 from modrl.catalog import make_agent
-from modrl.compiled.vectors import load, store
-from modrl.nn.matrices import tanh
-from modrl.ppo.inputs import count_inputs, encode, make_encoder
+from modrl.errors import GameError
+from modrl.ppo.inputs import count_inputs, encode, make_encoder, without_ids
 from modrl.ppo.settings import read_settings
 from modrl.ppo.state import IS_CUT
 from modrl.runs import folder as runs
@@ -67,14 +66,6 @@ class Aim(gymnasium.Env):
         return self.seen, -abs(float(action[0]) - (13, 18)[self.seen]), True, False, {}
 
 
-def test_tanh_is_close_everywhere():
-    x = np.linspace(-12, 12, 4000, dtype=np.float32)
-    y = np.zeros_like(x)
-    for at in range(0, len(x), 8):
-        store(y, at, tanh(load(x, at)))
-    assert abs(y - np.tanh(x.astype(float))).max() < 5e-6
-
-
 @pytest.mark.parametrize("kind", KINDS)
 def test_learns_cartpole(kind):
     agent = modrl.train(config(kind, "CartPole-v1"), steps=30_000)
@@ -93,6 +84,7 @@ def test_learns_a_continuous_action_within_its_span(kind):
         ("ppo-aux", 64, {}, (64, 32, -1.5)),
         ("ppo-aux", 65, {}, (256, 8, -1.5)),
         ("ppo-aux", 65, {"minibatch": 100, "log_std": -3}, (100, 21, -3)),
+        ("ppo-aux", 65, {"state": ["obs0", "obs9"]}, (64, 32, -1.5)),
         ("unreal", 65, {}, (80, 1, -2)),
     ],
 )
@@ -206,14 +198,21 @@ def test_a_diverging_run_stops_and_keeps_its_checkpoint(tmp_path, game):
 
 
 def test_an_infinite_feature_is_named():
-    with pytest.raises(modrl.RunError, match="obs0 is NaN or infinite"):
+    with pytest.raises(GameError, match="obs0 is NaN or infinite"):
         modrl.train(config("ppo"), steps=100, env=Steady(ends=True, infinite_at=50))
-    with pytest.raises(modrl.RunError, match="obs2 is NaN or infinite"):
-        make_agent(config("ppo", "CartPole-v1")).act(np.float32([0, 0, np.nan, 0]))
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf])
+def test_act_refuses_an_observation_that_is_not_finite(value):
+    agent = make_agent(config("ppo", "CartPole-v1"))
+    with pytest.raises(modrl.InputError, match="observation's obs2 is") as refusal:
+        agent.act(np.float32([0, 0, value, 0]))
+    assert not isinstance(refusal.value, GameError)
+    assert agent.act(np.zeros(4, np.float32)) in (0, 1)
 
 
 def test_a_reward_that_float32_cannot_hold_stops_the_run():
-    with pytest.raises(modrl.RunError, match="reward is beyond"):
+    with pytest.raises(GameError, match="reward is beyond"):
         modrl.train(config("ppo"), steps=9, env=gymnasium.wrappers.TransformReward(Steady(), lambda r: 1e200))
 
 
@@ -223,7 +222,7 @@ def test_inputs_are_standardised_or_one_hot_and_skip_ids():
         objects={"bee": modrl.Objects(1, {"far": modrl.Feature(0, 99, whole=True)})},
         buttons={"go": modrl.Button()},
     )
-    encoder = make_encoder(game, 32)
+    encoder = make_encoder(game, without_ids(game, game.all_features), 32)
     out = np.zeros(count_inputs(encoder), np.float32)
     encode(encoder, np.float32([1, 2, 7, 0, 10]), out, True)
     assert out.tolist() == [0] * 6
@@ -231,6 +230,29 @@ def test_inputs_are_standardised_or_one_hot_and_skip_ids():
     assert out.tolist() == [1, 0, 1, 0, 1, 0]
     encode(encoder, np.float32([-1, 9, 8, 0, 1e6]), out, False)
     assert out.tolist() == [-2, 0, 10, 0, 0, 1]
+
+
+def test_a_slots_id_counts_among_the_features_whether_it_is_named_or_not():
+    game = modrl.game.BaseGame(
+        features={}, objects={"bee": modrl.Objects(33, {})}, buttons={"go": modrl.Button()}
+    )
+    for given in {}, {"state": list(game.all_features)}:
+        assert read_settings(config("ppo", **given), game).minibatch == 256
+
+
+def test_the_network_sees_its_state_and_nothing_else():
+    agent = modrl.train(small("ppo", "Pendulum-v1", state=["obs2", "obs0"]), steps=300)
+    assert agent.used() == (["obs2", "obs0"], ["reward"])
+    torque = [agent.act(np.float32(seen)).item() for seen in ([0, 0, 0], [0, 1, 0], [1, 0, 0], [0, 0, 1])]
+    assert torque[0] == torque[1] not in torque[2:]
+
+
+def test_naming_the_ids_changes_nothing():
+    default = modrl.train(small("ppo"), steps=300)
+    assert "fruit0_id" not in default.config.learner["state"]
+    named = modrl.train(small("ppo", state=list(default.game.all_features)), steps=300)
+    np.testing.assert_equal(named.arrays(), default.arrays())
+    assert named.used() == default.used()
 
 
 def test_a_lone_discrete_observation_is_one_hot():
@@ -252,6 +274,10 @@ def test_the_config_holds_every_default(kind):
         ({"gate.kind": "vote"}, r"takes no \[gate\]"),
         ({"bins.x": 4}, r"takes no \[bins\]"),
         ({"learner.epoch": 3}, "Did you mean 'epochs'"),
+        ({"learner.state": ["x", "rip"]}, r"learner\.state: .*Did you mean 'ripe'"),
+        ({"learner.state": ["x", "x"]}, "x is there 2 times"),
+        ({"learner.state": []}, "name a feature"),
+        ({"learner.state": ["fruit0_id"]}, "name a feature"),
         ({"learner.hidden": []}, r"learner\.hidden"),
         ({"learner.hidden": [64, 0]}, r"learner\.hidden\[1\]"),
         ({"learner.hidden": [10**9]}, r"learner\.hidden\[0\]"),
