@@ -27,7 +27,6 @@ class Window:
         self.open = True
         self._held: set[int] = set()
         self._last = time.perf_counter()
-        pygame.key.set_repeat(300, 60)
 
     def run(self) -> None:
         try:
@@ -40,7 +39,7 @@ class Window:
         """Handle events, play what is due and draw it. Return whether the window is still open."""
         now = time.perf_counter()
         seconds, self._last = min(now - self._last, _MOST_LAG), now
-        for event in pygame.event.get() if self.open else ():
+        for event in self.screen.events() if self.open else ():
             self._handle(event)
         if self.open:
             self.playback.tick(seconds)

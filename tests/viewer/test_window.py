@@ -178,6 +178,15 @@ def test_the_display_is_left_to_the_game(agent, playback_of, drive):
     assert (own.get_size(), own.get_at((5, 5))) == ((40, 30), pygame.Color("red"))
 
 
+def test_the_window_outlives_a_game_that_quits_pygame(driver):
+    before = driver.pixels()
+    pygame.display.quit()
+    pygame.quit()
+    assert driver.window.update()
+    driver.tap("right", "left")
+    assert np.array_equal(driver.pixels(), before)
+
+
 def test_a_game_may_convert_its_images(agent, playback_of, drive):
     def draw(surface, state):
         surface.blit(pygame.surfarray.make_surface(np.full((*surface.get_size(), 3), 99)).convert(), (0, 0))
