@@ -11,7 +11,7 @@ from modrl.game import BaseGame, GameFactory
 from modrl.usercode.finding import beside, import_named, installed
 
 LEARNERS = {
-    "q": "modrl.modules.agent:TabularAgent",
+    "q": "modrl.modules.agent:ModularAgent",
     "ppo": "modrl.ppo.agent:PolicyAgent",
     "ppo-aux": "modrl.ppo.agent:PolicyAgent",
     "unreal": "modrl.ppo.agent:PolicyAgent",

@@ -9,6 +9,7 @@ from examples import blocks
 import modrl
 from modrl.cli import COMMANDS, cli
 from modrl.modules import settings
+from modrl.modules.values.tables import settings as tables
 from modrl.settings import merge
 
 ROOT = Path(__file__).parents[1]
@@ -27,7 +28,9 @@ def test_links_lead_somewhere(page):
             assert heading in [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles]
 
 
-@pytest.mark.parametrize("kind", [settings.Learner, settings.Module, settings.Gating])
+@pytest.mark.parametrize(
+    "kind", [settings.Learner, settings.Module, settings.Gating, tables.Learner, tables.Module]
+)
 def test_the_config_reference_has_every_key(kind):
     text = (ROOT / "docs/config.md").read_text(encoding="utf-8")
     assert [key for key in kind.__struct_fields__ if f"`{key}`" not in text] == []

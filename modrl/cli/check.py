@@ -58,7 +58,10 @@ def _print(report: "Report") -> None:
     )
     if report.modules:
         sparse = "and the sparse tables" if any(m["sparse"] for m in report.modules) else ""
-        rows = [[m["name"], f"{m['states']:,}", _memory(m), _shape(m)] for m in report.modules]
+        rows = [
+            [m["name"], f"{m['states']:,}" if m["states"] else "", _memory(m), _shape(m)]
+            for m in report.modules
+        ]
         _table(
             ["Module", "states", "memory", "bins"], [*rows, ["total", "", _size(report.table_bytes), sparse]]
         )
@@ -101,4 +104,5 @@ def _memory(module: dict[str, Any]) -> str:
 def _shape(module: dict[str, Any]) -> str:
     counts = [f"{module[key]} {key}" for key in ("tables", "copies") if module[key] > 1]
     bins = _notes(*(f"{name} {count}" for name, count in module["bins"].items()))
+    bins = bins if module["tables"] else f"none; its values are {module['values']}"
     return textwrap.shorten(f"{bins}; {_notes(*counts)}" if counts else bins, 110, placeholder=" ...")

@@ -19,8 +19,10 @@ def command(
 ) -> None:
     """Draw what each module has learned, and say how much of its tables training visited."""
     from modrl.errors import InputError
-    from modrl.modules.agent import TabularAgent
-    from modrl.modules.maps import Survey
+    from modrl.modules.agent import ModularAgent
+    from modrl.modules.explain import action_names
+    from modrl.modules.values.tables.maps import TableMaps
+    from modrl.modules.values.tables.store import Tables
     from modrl.runs.opening import load
     from modrl.viewer import maps
     from modrl.viewer.files import check_target, unused_name
@@ -29,14 +31,19 @@ def command(
         check_target(out, maps.FORMATS)
     with quiet_stdout():
         agent = load(run)
-    if not isinstance(agent, TabularAgent):
+    if not isinstance(agent, ModularAgent):
         raise InputError(f"{run}: this agent is a network, and has no tables to map. Try `modrl watch`.")
-    survey = Survey(agent)
-    modules = survey.select(names, [name for name in (across, upward) if name])
-    charts = [survey.chart(module, across, upward) for module in modules]
+    store = agent.model.stores[0]
+    others = [module.name for module in agent.design.modules if module not in store.plan.modules]
+    if refused := [name for name in others if name in names or not store.plan.modules]:
+        raise InputError(f"{run}: the module {refused[0]} has no tables to map. Try `modrl watch`.")
+    assert isinstance(store, Tables)
+    table_maps = TableMaps(store)
+    modules = table_maps.select(names, [name for name in (across, upward) if name])
+    charts = [table_maps.chart(module, across, upward) for module in modules]
     out = out or unused_name(run, "inspect", ".png")
-    maps.save(charts, survey.action_names, out)
-    tables = [table for module in modules for table in survey.coverage(module)]
+    maps.save(charts, action_names(agent.design), out)
+    tables = [table for module in modules for table in table_maps.coverage(module)]
     if as_json:
         print_json({"maps": str(out), "tables": tables})
         return
@@ -48,4 +55,6 @@ def command(
             f"{table.visited / table.states:>7.1%} {table.seldom / max(table.visited, 1):>7.1%}  "
             + ", ".join(table.features)
         )
+    if others and not names:
+        click.echo(f"Not drawn, since they have no tables: {', '.join(others)}.")
     click.echo(f"Saved {out}")

@@ -144,8 +144,8 @@ def _lower_view(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return emit_array(context, builder, signature.return_type, data, [length])
 
 
-@primitive(lambda link, scalar: types.Array(scalar.instance_type, 1, "C"), _lower_view)
-def view(link: Record, scalar: type) -> np.ndarray:
-    """Return, flat, the array that an ARRAY field leads to. `scalar` is its type, such as `np.float32`."""
+@primitive(lambda link, scalar: types.Array(scalar.dtype, 1, "C"), _lower_view)
+def view(link: Record, scalar: Any) -> np.ndarray:
+    """Return, flat, the array that an ARRAY field leads to. `scalar` is `np.float32`, say, or a `record`."""
     size = int(link["length"]) * np.dtype(scalar).itemsize
     return np.frombuffer(memoryview((ctypes.c_char * size).from_address(int(link["address"]))), scalar)

@@ -10,6 +10,9 @@ from modrl.catalog import make_game
 from modrl.config.reading import Config
 from modrl.errors import InputError, inside
 from modrl.modules.design import Design
+from modrl.modules.values.tables.settings import MAX_BINS
+from modrl.modules.values.tables.shapes import Shapes
+from modrl.modules.values.tables.store import Tables
 
 _NONZERO = (0.0, 2.0**-20)
 """Edges that give zero a bin of its own."""
@@ -22,12 +25,18 @@ def flatten(config: Config) -> Config:
     game = make_game(config)
     with inside(config.source):
         design = Design(replace(config, gate={}), game)
+        if len(design.plans) > 1:
+            raise InputError("flat: this is for modules whose values are tables. Remove it.")
+        shapes = Shapes(design.plans[Tables])
+    unbounded: dict[str, int] = {}
     splits: dict[str, list[Sequence[float]]] = defaultdict(list)
     reward: dict[str, float] = defaultdict(float)
     for module, slot in design.copies:
         own = module.settings
-        for axis in (axis for table in module.tables[:: own.tilings] for axis in table.axes):
-            splits[module.published(axis.name, slot, game.all_features)].append(axis.edges)
+        for axis in shapes.axes(module):
+            splits[name := module.published(axis.name, slot, game.all_features)].append(axis.edges)
+            if axis.extended:
+                unbounded[name] = max(axis.extended, unbounded.get(name, 0))
         if own.when:
             splits[module.published(own.when, slot, game.all_features)].append(_NONZERO)
         if own.each:
@@ -38,7 +47,10 @@ def flatten(config: Config) -> Config:
     for name, lists in splits.items():
         ranges = [edges for edges in lists if isinstance(edges, range) and edges.step == 1]
         low = game.all_features[name].low
-        if not ranges or name in config.bins:
+        if name in unbounded:  # The flat table extends such bins by itself, as far as it has room.
+            bins[name] = min(unbounded[name], MAX_BINS)
+        elif not ranges or name in config.bins:
             bins[name] = sorted({float(edge) for edges in lists for edge in edges if edge > low}) or 1
     flat = {"state": list(splits), "bins": bins, "reward": dict(reward)}
-    return replace(config, learner=design.config.learner, modules={"flat": flat}, gate={})
+    learner = design.config.learner | {"bootstrap": config.learner.get("bootstrap") or "best"}
+    return replace(config, learner=learner, modules={"flat": flat}, gate={})

@@ -7,6 +7,7 @@ import numpy as np
 
 from modrl.compiled import Record, count_bits, fused, helper, lowest_bit, record
 from modrl.compiled.vectors import WIDTH, at_least, exp, largest, load, maximum, running_total, splat, store
+from modrl.modules.settings import Bootstrap
 from modrl.rng import below, uniform
 
 MAX_MODULES = 128
@@ -39,7 +40,7 @@ BALLOT = record(
     ("proposal", "u4", (MAX_MODULES,)),
     ("weight", "f4", (MAX_MODULES,)),
     ("gamma", "f4", (MAX_MODULES,)),
-    ("row", "i8", (MAX_MODULES,)),  # The row of the gate's memory for each module's present state.
+    ("row", "i8", (MAX_MODULES,)),  # The place of each module's present state in the gate's memory.
     ("press", "u2", (MAX_ACTIONS, MAX_GATED_BUTTONS)),  # press[action, button] is that button's value.
 )
 
@@ -80,6 +81,8 @@ class Gate:
     arbiter: bool = False
     """Whether the gate has a module of its own, which sees `gate.state` and earns `gate.reward`."""
     about: str = ""
+    bootstrap: Bootstrap = "best"
+    """The default of `learner.bootstrap` when several modules vote."""
 
 
 @fused

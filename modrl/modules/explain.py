@@ -1,4 +1,4 @@
-"""Why a tabular agent acted: the ballot that `decide` has just filled, copied out as plain data."""
+"""Why a modular agent acted: the ballot that `decide` has just filled, copied out as plain data."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,14 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from modrl.game import Button, Feature
-from modrl.modules.agent import TabularAgent
+from modrl.modules.agent import ModularAgent
 from modrl.modules.ballot import NOBODY, TALLY
 from modrl.modules.design import Design
 from modrl.modules.gates.fixed import SUM
 from modrl.session import Session
-
-SELDOM = 10
-"""A state with fewer updates than this was seldom visited."""
 
 
 @dataclass(frozen=True)
@@ -26,9 +23,9 @@ class Seat:
     rank: int
     """0 for the nearest object, 1 for the next, and so on."""
     features: tuple[str, ...]
-    """What its tables see, as the config names them."""
+    """What gives its values, as the config names them."""
     main: int
-    """How many of these, from the start, its first table sees."""
+    """How many of these, from the start, are its main ones, which a first table sees."""
     weight: float
 
 
@@ -44,7 +41,7 @@ class Opinion:
     q: np.ndarray
     proposal: int
     updates: int
-    """How often training updated this state of its first table."""
+    """How many updates stand behind its values here."""
     claim: float | None
     """What a gate that learns has stored for obeying it here: its W-value, or the arbiter's Q-value."""
 
@@ -65,10 +62,10 @@ class Explanation:
 class Explainer:
     """Reads an agent's decisions. It changes nothing in the agent."""
 
-    def __init__(self, agent: TabularAgent) -> None:
+    def __init__(self, agent: ModularAgent) -> None:
         self.agent = agent
         design, game = agent.design, agent.game
-        self.presses = agent.brain.ballot.press[: design.actions, : len(design.sizes)].astype(np.int64)
+        self.presses = design.presses
         """Each action's value of each button."""
         self.sums = design.gate is SUM
         self.seats: list[Seat] = []
@@ -79,13 +76,11 @@ class Explainer:
         """Each copy's weight on each signal."""
         for number, module in enumerate(design.modules):
             settings, names = module.settings, game.all_features
-            axes = [axis.name for table in module.tables for axis in table.axes]
-            features = tuple(dict.fromkeys(a if a in names else a.partition("/")[0] for a in axes))
+            features, main = tuple(agent.model.inputs(module)), agent.model.store_of(module).inputs(module)[0]
             count = min(settings.nearest or len(module.slots), len(module.slots))
             self._groups.append((range(len(self.published), len(self.published) + len(module.slots)), count))
             self.seats += [
-                Seat(number, module.name, i, features, len(module.tables[0].axes), settings.weight)
-                for i in range(count)
+                Seat(number, module.name, i, features, len(set(main)), settings.weight) for i in range(count)
             ]
             for slot in module.slots:
                 for name, weight in module.reward_terms(slot, game.all_signals):
@@ -95,23 +90,22 @@ class Explainer:
         self._columns = [np.array([places[name] for name in names], np.int64) for names in self.published]
 
     def explain(self, session: Session) -> Explanation:
-        """Describe the decision that `agent.decide(session)` has just made."""
-        brain, actions = self.agent.brain, len(self.presses)
-        ballot, modules = brain.ballot, brain.modules[: len(self.published)]
-        voters = ballot.voter[: ballot.count].tolist()
-        present, distance = modules["present"].tolist(), session.features[modules["distance"]].tolist()
-        action = int((brain.buttons[:actions, : len(session.buttons)] == session.buttons).all(1).argmax())
+        """Describe the decision that `agent.decide(session)` has just made in this thread."""
+        model, player, actions = self.agent.model, self.agent.player, len(self.presses)
+        ballot, modules, drawn = player.ballot, model.modules, model.design.gate.proposals
+        action, voters = int(player.record.action), ballot.voter[: ballot.count].tolist()
+        present, distance = player.record.present.tolist(), session.features[modules["distance"]].tolist()
         q, proposals = ballot.q[: len(modules), :actions].copy(), ballot.proposal.tolist()
-        updates = self.agent.storage.values[brain.rows[modules["first_table"]], brain.width :].sum(1).tolist()
 
         def opinion(copy: int) -> Opinion:
             # A gate that goes by the values alone draws no proposals, so the best action stands in.
-            best = proposals[copy] if brain.proposals else int(q[copy].argmax())
-            proposal = action if not brain.proposals and q[copy, action] == q[copy, best] else best
+            best = proposals[copy] if drawn else int(q[copy].argmax())
+            proposal = action if not drawn and q[copy, action] == q[copy, best] else best
             values = session.features[self._columns[copy]].tolist()
-            return Opinion(
-                copy, copy in voters, values, q[copy], proposal, int(updates[copy]), self._claim(copy)
+            updates = model.stores[modules["store"][copy]].support(
+                int(modules["number"][copy]), player.key(copy)
             )
+            return Opinion(copy, copy in voters, values, q[copy], proposal, int(updates), self._claim(copy))
 
         opinions: list[Opinion | None] = []
         for copies, count in self._groups:
@@ -123,10 +117,10 @@ class Explainer:
         return Explanation(action, opinions, owners, total)
 
     def _claim(self, copy: int) -> float | None:
-        memory, gate = self.agent.storage.memory, self.agent.design.gate
+        memory, gate = self.agent.model.memory, self.agent.design.gate
         if not gate.learn:
             return None
-        rows, last = self.agent.brain.ballot.row, len(self.published) - 1
+        rows, last = self.agent.player.ballot.row, len(self.published) - 1
         if gate.arbiter:
             return float(memory[rows[last], copy]) if copy < last < memory.shape[1] else None
         return float(memory[rows[copy], 0]) if memory.shape[1] == 1 else None
@@ -162,9 +156,7 @@ def action_names(design: Design) -> list[str]:
         ]
         return "+".join(parts) or "no button"
 
-    return [
-        name(row) for row in zip(*np.unravel_index(range(design.actions), design.sizes, "F"), strict=True)
-    ]
+    return [name(row) for row in design.presses.tolist()]
 
 
 def value_text(feature: Feature, value: float) -> str:

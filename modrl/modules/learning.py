@@ -1,6 +1,6 @@
 """The Q-learning loop. Every module that is present learns from the executed action a:
 
-    Q(s, a) += alpha * (r + gamma * V(s') - Q(s, a))
+    Q(s, a) moves toward r + gamma * V(s')
 
 V(s') is 0 once the game has ended or the module's object has left. A cut-short episode still has one.
 """
@@ -8,19 +8,27 @@ V(s') is 0 once the game has ended or the module's object has left. A cut-short 
 import numpy as np
 
 from modrl.compiled import Record, fused, helper, kernel, short_loops
-from modrl.compiled.calls import array_at
-from modrl.compiled.links import call
-from modrl.compiled.memory import matrix, prefetch
-from modrl.errors import RunError
+from modrl.compiled.links import call, view
+from modrl.compiled.memory import matrix, part
+from modrl.errors import GameError
 from modrl.game import CUT, FAILED, RUNNING
-from modrl.modules.ballot import MAX_MODULES, NOBODY, TALLY, best_value
-from modrl.modules.brain import BEST, GATE, MIX, TAKEN, TRAIL_LESSONS, TRAIL_ROWS
-from modrl.modules.deciding import add_rows, decide, press, row_at
+from modrl.modules.ballot import MAX_MODULES, NOBODY, ROW, TALLY, best_value
+from modrl.modules.deciding import press
+from modrl.modules.model import BEST, GATE, MIX, REWARD, TAKEN
+from modrl.modules.returns import lambda_return
+from modrl.modules.trainer import TRAIL_LESSONS, TRAIL_WORDS
+from modrl.modules.values import dispatch
 from modrl.rng import below, between, uniform
 from modrl.session import advance, rewind
 
+LARGEST = 1e30
+"""The size at which a reward or a target counts as infinite."""
 _TICK = 64
 """Schedules move, and the buttons' owners are sampled, once in this many steps."""
+
+
+class NotFinite(GameError):
+    """The reward or the target of the module `trainer.faulty` is NaN or infinite."""
 
 
 @fused
@@ -32,17 +40,16 @@ def scheduled(schedule: Record, step: int) -> float:
 
 
 @fused
-def _state_value(brain: Record, module: Record, row: int, chosen: int, taken: int) -> float:
-    """Return V(s) from the Q-values in a row of the ballot, by the module's choice of bootstrap."""
-    ballot = brain.ballot
-    if module.bootstrap == BEST:
+def _state_value(ballot: Record, row: int, bootstrap: int, mix: float, chosen: int, taken: int) -> float:
+    """Return V(s) from the Q-values in a row of the ballot."""
+    if bootstrap == BEST:
         return best_value(ballot, row)
-    if module.bootstrap == GATE:
+    if bootstrap == GATE:
         return ballot.q[row, chosen]
-    if module.bootstrap == TAKEN:
+    if bootstrap == TAKEN:
         return ballot.q[row, taken]
-    if module.bootstrap == MIX:
-        return brain.mix * ballot.q[row, chosen] + (np.float32(1) - brain.mix) * best_value(ballot, row)
+    if bootstrap == MIX:
+        return mix * ballot.q[row, chosen] + (np.float32(1) - mix) * best_value(ballot, row)
     total = np.float32(0)
     for action in range(ballot.actions):
         total += ballot.q[row, action]
@@ -50,143 +57,155 @@ def _state_value(brain: Record, module: Record, row: int, chosen: int, taken: in
 
 
 @fused
-def _update(brain: Record, module: Record, lesson: Record, first: int) -> float:
-    """Move Q(s, a) toward the lesson's target, and return that. `trail[first:]` are the rows of s.
+def _require_finite(trainer: Record, lesson: Record, number: float) -> None:
+    if not abs(number) < np.float32(LARGEST):
+        trainer.faulty = lesson.module
+        raise NotFinite
 
-    The module's tables share the error equally. Each has the step size alpha / (1 + visits / halving).
-    """
-    target = lesson.reward if lesson.ends else lesson.reward + module.gamma * module.ahead
-    error, action, width = target - module.initial, np.int64(lesson.action), brain.width
-    for i in range(np.int64(module.table_count)):
-        error -= array_at(row_at(brain, brain.trail[first + i]), width, np.float32)[action]
-    if not abs(error) < np.float32(1e30):
-        raise RunError(
-            "a module's reward or Q-value is NaN or infinite. Check its signals and their weights."
-        )
-    error *= module.share
-    for i in range(np.int64(module.table_count)):
-        row = array_at(row_at(brain, brain.trail[first + i]), 2 * width, np.float32)
-        visits = row[width + action]
-        row[action] += max(module.alpha / (np.float32(1) + visits * brain.decay), brain.alpha_min) * error
-        row[width + action] = visits + np.float32(1)
-    brain.updates += 1
+
+@fused
+def _update(model: Record, trainer: Record, lesson: Record, key: np.ndarray) -> float:
+    """Move Q(s, a) toward the lesson's target, and return that."""
+    module, outlook = model.modules[lesson.module], trainer.outlooks[lesson.module]
+    target = lambda_return(
+        lesson.reward, module.gamma, lesson.ends, outlook.ahead, trainer.carry, outlook.surplus
+    )
+    _require_finite(trainer, lesson, target)
+    dispatch.update(model.stores, module, key, np.int64(lesson.action), target)  # type: ignore[arg-type]
+    trainer.updates += 1
     return target
 
 
 @fused
-def _settle(brain: Record, exchange: Record, chosen: int, taken: int, goes_on: bool) -> None:
+def _settle(
+    model: Record, player: Record, trainer: Record, exchange: Record, chosen: int, taken: int, goes_on: bool
+) -> None:
     """Complete the last step's lessons, now that the ballot shows the state that it led to."""
-    ballot, first = brain.ballot, brain.pending_row
-    for i in range(brain.pending, brain.lesson_count):
-        lesson = brain.lessons[i]
-        module = brain.modules[lesson.module]
-        reward = 0.0
-        for j in range(np.int64(module.reward_count)):
-            term = brain.rewards[module.first_reward + j]
-            reward += term.weight * exchange.signals[term.signal]
+    ballot, first = player.ballot, trainer.pending_word
+    for i in range(trainer.pending, trainer.lesson_count):
+        lesson = trainer.lessons[np.uint64(i)]
+        number = lesson.module
+        module, outlook = model.modules[number], trainer.outlooks[number]
+        reward, terms = 0.0, part(view(model.rewards, REWARD), module.first_reward, module.reward_count)
+        for j in range(len(terms)):
+            reward += terms[j].weight * exchange.signals[terms[j].signal]
         lesson.reward = reward
-        lesson.ends = not (goes_on and module.present and module.identity == lesson.identity)
-        module.ahead = _state_value(brain, module, lesson.module, chosen, taken)
-        if brain.learn:
-            lesson.row = brain.trail[first]
-            memory = array_at(brain.memory_at, brain.used_rows * brain.columns, np.float32)
-            call(brain.learn, ballot, brain.settings_at, lesson, matrix(memory, brain.columns))
-        if brain.online and lesson.module != ballot.arbiter:
-            _update(brain, module, lesson, first)
-        first += module.table_count
+        _require_finite(trainer, lesson, lesson.reward)
+        lesson.ends = not (goes_on and player.present[number] and player.identity[number] == lesson.identity)
+        outlook.ahead = _state_value(ballot, number, module.bootstrap, trainer.mix, chosen, taken)
+        outlook.surplus = 0
+        key = part(trainer.trail, first, module.words)
+        if model.learn:
+            lesson.row = module.first_place + key[0]
+            memory = matrix(view(model.memory, np.float32), model.columns)
+            call(model.learn, ballot, model.settings, lesson, memory)
+        if trainer.online and number != ballot.arbiter:
+            _update(model, trainer, lesson, key)
+        first += module.words
 
 
 @helper
-def _replay_backward(brain: Record) -> None:
+def _replay_backward(model: Record, ballot: Record, trainer: Record) -> None:
     """Learn the trail's lessons from last to first, so that an outcome reaches its causes in one pass.
 
     With a trace, a target also takes that share of the error left in the next step, unless it explored.
     """
     short_loops()
-    first = brain.row_count
-    for i in range(brain.lesson_count - 1, -1, -1):
-        lesson = brain.lessons[i]
-        module = brain.modules[lesson.module]
-        first -= module.table_count
-        if lesson.module != brain.ballot.arbiter:
-            target = _update(brain, module, lesson, first)
-            add_rows(brain, module, brain.trail, first, TALLY)
-            module.ahead = _state_value(brain, module, TALLY, lesson.chosen, lesson.action)
-            if lesson.action == lesson.chosen:
-                module.ahead += brain.carry * (target - brain.ballot.q[TALLY, lesson.action])
+    first = trainer.word_count
+    for i in range(trainer.lesson_count - 1, -1, -1):
+        lesson = trainer.lessons[np.uint64(i)]
+        module, outlook = model.modules[lesson.module], trainer.outlooks[lesson.module]
+        first -= module.words
+        if lesson.module != ballot.arbiter:
+            key, chosen, taken = part(trainer.trail, first, module.words), lesson.chosen, lesson.action
+            target = _update(model, trainer, lesson, key)
+            dispatch.fill(model.stores, module, key, part(ballot.q, TALLY * ROW, ROW))
+            outlook.ahead = _state_value(ballot, TALLY, module.bootstrap, trainer.mix, chosen, taken)
+            outlook.surplus = target - ballot.q[TALLY, taken] if taken == chosen else np.float32(0)
 
 
 @fused
-def _open_lessons(brain: Record, chosen: int, taken: int) -> None:
-    ballot, rows = brain.ballot, brain.row_count
-    brain.pending, brain.pending_row = brain.lesson_count, rows
-    for i in range(brain.seen_count):
-        number = brain.seen[i]
-        module, lesson = brain.modules[number], brain.lessons[brain.pending + i]
-        lesson.module, lesson.action, lesson.chosen, lesson.identity = number, taken, chosen, module.identity
-        if brain.learn:
+def _open_lessons(model: Record, player: Record, trainer: Record, chosen: int, taken: int) -> None:
+    ballot, first = player.ballot, trainer.word_count
+    trainer.pending, trainer.pending_word = trainer.lesson_count, first
+    for i in range(player.seen_count):
+        number = player.seen[i]
+        module, lesson = model.modules[number], trainer.lessons[np.uint64(trainer.pending + i)]
+        lesson.module, lesson.action, lesson.chosen = number, taken, chosen
+        lesson.identity = player.identity[number]
+        if model.learn:
             lesson.winner, lesson.promised = ballot.winner, ballot.q[number, ballot.proposal[number]]
-        for j in range(np.int64(module.table_count)):
-            brain.trail[rows + j] = row = brain.rows[module.first_table + j]
-            prefetch(array_at(row_at(brain, row), 1, np.float32), brain.width + taken)  # The visit count.
-        rows += module.table_count
-    brain.lesson_count += brain.seen_count
-    brain.row_count = rows
+        key, kept = (
+            part(player.words, module.first_word, module.words),
+            part(trainer.trail, first, module.words),
+        )
+        for j in range(len(key)):
+            kept[j] = key[j]
+        dispatch.expect_update(model.stores, module, key, taken)
+        first += module.words
+    trainer.lesson_count += player.seen_count
+    trainer.word_count = first
 
 
 @helper
-def _next_episode(brain: Record, exchange: Record) -> None:
+def _next_episode(trainer: Record, exchange: Record) -> None:
     """Start a new episode, or go back to a few steps before a failure that has tries left."""
     steps = 0
-    if brain.retry_before:
+    if trainer.retry_before:
         exchange.episode -= 1
-        steps = max(0, brain.retry_before - between(brain.rng, 1, brain.retry_steps))
-    brain.retry_before = 0
+        steps = max(0, trainer.retry_before - between(trainer.rng, 1, trainer.retry_steps))
+    trainer.retry_before = 0
     rewind(exchange, steps)
 
 
 @kernel
-def learn(brains: np.ndarray, exchanges: np.ndarray, last_step: int, last_update: int) -> None:
-    """Train until either count is reached, or the sparse tables need more room."""
+def learn(
+    models: np.ndarray,
+    players: np.ndarray,
+    trainers: np.ndarray,
+    exchanges: np.ndarray,
+    last_step: int,
+    last_update: int,
+) -> None:
+    """Train until either count is reached, or a store needs more room."""
     short_loops()
-    brain, exchange = brains[0], exchanges[0]
-    ballot, ended, entering = brain.ballot, False, True
-    while ended or (
-        brain.steps < last_step
-        and brain.updates < last_update
-        and brain.used_rows + 2 * brain.table_count <= brain.room
-    ):
-        tick = brain.steps % _TICK == 0
+    model, player, trainer, exchange = models[0], players[0], trainers[0], exchanges[0]
+    ballot, ended, entering = player.ballot, False, True
+    while ended or (trainer.steps < last_step and trainer.updates < last_update and not player.crowded):
+        tick = trainer.steps % _TICK == 0
         if tick or entering:
-            step, entering = brain.steps - brain.steps % _TICK, False
-            ballot.tau, ballot.epsilon = scheduled(brain.tau, step), scheduled(brain.epsilon, step)
+            step, entering = trainer.steps - trainer.steps % _TICK, False
+            ballot.tau, ballot.epsilon = scheduled(trainer.tau, step), scheduled(trainer.epsilon, step)
         if not (ended or exchange.playing):
-            _next_episode(brain, exchange)
+            _next_episode(trainer, exchange)
         goes_on = exchange.status == RUNNING or exchange.status == CUT
-        chosen = taken = decide(brain, exchange, brain.rng, True, tick) if goes_on else 0
-        if ballot.epsilon > 0 and uniform(brain.rng) < ballot.epsilon:
-            taken, ballot.winner = below(brain.rng, ballot.actions), NOBODY
-        _settle(brain, exchange, chosen, taken, goes_on)
-        full = (
-            brain.lesson_count + MAX_MODULES > TRAIL_LESSONS
-            or brain.row_count + brain.table_count > TRAIL_ROWS
+        chosen = taken = (
+            call(player.decide, model, player, exchange, trainer.rng, 1, int(tick)) if goes_on else 0
         )
-        if ended or full or not brain.replay:
-            if brain.replay:
-                _replay_backward(brain)
-            brain.lesson_count = brain.row_count = brain.pending = brain.pending_row = 0
+        if ballot.epsilon > 0 and uniform(trainer.rng) < ballot.epsilon:
+            taken, ballot.winner = below(trainer.rng, ballot.actions), NOBODY
+        _settle(model, player, trainer, exchange, chosen, taken, goes_on)
+        full = (
+            trainer.lesson_count + MAX_MODULES > TRAIL_LESSONS
+            or trainer.word_count + model.words > TRAIL_WORDS
+        )
+        if ended or full or not trainer.replay:
+            if trainer.replay:
+                _replay_backward(model, ballot, trainer)
+            trainer.lesson_count = trainer.word_count = trainer.pending = trainer.pending_word = 0
         if ended:
             ended = False
-            brain.tries = brain.tries + 1 if exchange.status >= FAILED and brain.tries < brain.retries else 0
-            brain.retry_before = exchange.length if brain.tries else 0
+            again = exchange.status >= FAILED and trainer.tries < trainer.retries
+            trainer.tries = trainer.tries + 1 if again else 0
+            trainer.retry_before = exchange.length if again else 0
             continue
         if tick:
             differing = False
             for button in range(1, ballot.buttons):
                 differing |= ballot.owner[button] != ballot.owner[0]
-            brain.sampled += 1
-            brain.split += differing
-        _open_lessons(brain, chosen, taken)
-        press(brain, exchange, taken)
-        brain.steps += 1
+            trainer.sampled += 1
+            trainer.split += differing
+        _open_lessons(model, player, trainer, chosen, taken)
+        press(model, exchange, taken)
+        trainer.steps += 1
         ended = advance(exchange, exchange.frame_skip) != RUNNING

@@ -8,8 +8,8 @@ import numpy as np
 from matplotlib import colors, patches, rc_context, ticker
 from matplotlib.figure import Figure
 
-from modrl.modules.binning import Axis
-from modrl.modules.maps import Chart
+from modrl.modules.values.tables.binning import Axis
+from modrl.modules.values.tables.maps import Chart
 from modrl.viewer.files import staged
 
 FORMATS = (".png", ".svg", ".pdf")

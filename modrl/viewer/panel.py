@@ -6,7 +6,6 @@ import numpy as np
 import pygame
 
 from modrl.modules.explain import (
-    SELDOM,
     Explainer,
     Explanation,
     Opinion,
@@ -16,6 +15,7 @@ from modrl.modules.explain import (
     value_names,
     value_text,
 )
+from modrl.modules.values.contract import SELDOM
 from modrl.viewer.playback import Playback
 from modrl.viewer.theme import (
     BACK,
@@ -68,7 +68,7 @@ class Panel:
         self.playback, self.explainer, self.seats = playback, explainer, explainer.seats
         self.design = design = explainer.agent.design
         self.actions, self.values = action_names(design), value_names(design)
-        self.arbiter = int(explainer.agent.brain.ballot.arbiter)
+        self.arbiter = design.arbiter
         self.trifles = [
             _TRIFLE * max(map(abs, m.settings.reward.values()), default=0) for m in design.modules
         ]

@@ -11,7 +11,7 @@ import numpy as np
 from modrl.agent import Agent
 from modrl.errors import InputError
 from modrl.game import RUNNING, BaseGame
-from modrl.modules.agent import TabularAgent
+from modrl.modules.agent import ModularAgent
 from modrl.modules.ballot import NOBODY
 from modrl.modules.explain import Explainer, Explanation
 from modrl.session import Session
@@ -55,7 +55,7 @@ class Playback:
         self.keyboard = Keyboard(game, game.view)
         self.session = Session(game, seed, drawing=True)
         self.exchange = self.session.exchange
-        self.explainer = Explainer(agent) if isinstance(agent, TabularAgent) else None
+        self.explainer = Explainer(agent) if isinstance(agent, ModularAgent) else None
         self.cue = Cue(0)
         self.steps: list[Step] = []
         self.explanation: Explanation | None = None
@@ -145,7 +145,7 @@ class Playback:
 
     def _set_muted(self, muted: bool) -> None:
         for module in self.muted:
-            assert isinstance(self.agent, TabularAgent)
+            assert isinstance(self.agent, ModularAgent)
             self.agent.mute(module, muted)
 
     def _hand_over(self, buttons: np.ndarray) -> None:

@@ -21,9 +21,9 @@ def decide():
 
     def decide(first, second, third=None):
         agent.mute("third", third is None)
-        agent.storage.values[1:4, :4] = [first, second, third or [0] * 4]
+        agent.model.stores[0].rows[1:4, :4] = [first, second, third or [0] * 4]
         agent.decide(session)
-        return session.buttons.tolist(), agent.brain.ballot.owner[:2].tolist()
+        return session.buttons.tolist(), agent.player.ballot.owner[:2].tolist()
 
     return decide
 

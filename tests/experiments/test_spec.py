@@ -101,5 +101,9 @@ def test_flat_tells_apart_all_that_the_modules_do():
 
 
 def test_the_papers_modules_have_its_state_counts():
-    modules = make_agent(load_config("paper")).design.modules
-    assert {m.name: m.tables[0].states for m in modules} == {"step": 3780, "pit": 3528, "enemy": 4860}
+    modules = make_agent(load_config("paper")).model.stores[0].shapes.tables
+    assert {m.name: tables[0].states for m, tables in modules.items()} == {
+        "step": 3780,
+        "pit": 3528,
+        "enemy": 4860,
+    }

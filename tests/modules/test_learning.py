@@ -4,7 +4,7 @@ import toys
 
 import modrl
 from modrl.catalog import make_agent
-from modrl.modules.agent import TabularAgent
+from modrl.modules.agent import ModularAgent
 from modrl.session import Session
 
 STAY, RIGHT, JUMP, LEAP = range(4)
@@ -13,7 +13,7 @@ STAY, RIGHT, JUMP, LEAP = range(4)
 def table(agent, number=0, name="q"):
     """One table of the agent as a dense array."""
     saved = agent.arrays()
-    dense = np.zeros((agent.storage.tables[number].states, 4))
+    dense = np.zeros((agent.model.stores[0].tables[number].states, 4))
     mine = saved["table"] == number
     dense[saved["state"][mine]] = saved[name][mine]
     return dense
@@ -118,12 +118,12 @@ def test_repeated_modules_share_a_table_and_end_when_their_object_changes():
     things = {"each": "thing", "nearest": 2, "state": ["thing_colour", "x"], "reward": {"wage": 1}}
     agent = modrl.train(toys.config({"things": things}, learner=EXACT), steps=20_000)
     q = table(agent).reshape(3, 5, 4)
-    assert len(agent.storage.tables) == 1
+    assert len(agent.model.stores[0].tables) == 1
     assert q[:, 1, RIGHT].tolist() == pytest.approx([1, 2, 2])
     session = Session(agent.game)
     session.begin()
     agent.decide(session)
-    assert agent.brain.ballot.voter[: agent.brain.ballot.count].tolist() == [2, 1]
+    assert agent.player.ballot.voter[: agent.player.ballot.count].tolist() == [2, 1]
 
 
 def test_several_tables_add_up_to_the_right_values():
@@ -132,18 +132,18 @@ def test_several_tables_add_up_to_the_right_values():
     session = Session(agent.game)
     session.begin()
     agent.decide(session)
-    assert [t.states for t in agent.storage.tables] == [8, 8, 5, 5, 3, 3]
-    assert agent.brain.ballot.q[0, :4] == pytest.approx([1 / 16, 1 / 8, 1 / 16, 1 / 8], abs=1e-4)
+    assert [t.states for t in agent.model.stores[0].tables] == [8, 8, 5, 5, 3, 3]
+    assert agent.player.ballot.q[0, :4] == pytest.approx([1 / 16, 1 / 8, 1 / 16, 1 / 8], abs=1e-4)
 
 
 def test_sparse_tables_grow_and_hold_what_dense_ones_do(monkeypatch):
-    monkeypatch.setattr("modrl.modules.storage._FIRST_SPARSE_ROWS", 1)
+    monkeypatch.setattr("modrl.modules.values.tables.store._FIRST_SPARSE_ROWS", 1)
     modules = {"a": {"state": ["huge"]}, "b": {"state": ["x", "place"]}}
     dense, sparse = (
         modrl.train(toys.config(modules, learner={"storage": storage, "replay": True}), steps=5000)
         for storage in ("dense", "sparse")
     )
-    assert sparse.storage.values.nbytes < 10_000 < dense.storage.values.nbytes
+    assert sparse.model.stores[0].rows.nbytes < 10_000 < dense.model.stores[0].rows.nbytes
     assert np.flatnonzero(table(dense).any(axis=1)).tolist() == [0, 1000, 2000, 3000]
     for number in range(2):
         assert np.array_equal(table(dense, number), table(sparse, number))
@@ -162,7 +162,7 @@ def test_schedules(shape, halfway):
     agent, seen = make_agent(modrl.load_config(toys.config(learner={"epsilon": schedule}))), []
     for steps in (1, 640, 5000):
         agent.learn(steps)
-        seen.append(agent.brain.ballot.epsilon)
+        seen.append(agent.explorer.ballot.epsilon)
     assert seen == pytest.approx([1, halfway, 0.01])
 
 
@@ -186,6 +186,6 @@ def test_retries_go_back_into_the_failed_episode():
 
 def test_a_nan_reward_stops_the_run():
     game = toys.corridor(prize=np.nan)
-    agent = TabularAgent(modrl.load_config(toys.config()), game, 0)
+    agent = ModularAgent(modrl.load_config(toys.config()), game, 0)
     with pytest.raises(modrl.RunError, match="NaN"):
         agent.learn(10_000)

@@ -20,10 +20,11 @@ def decisions(playback_of, agent, episodes=4):
 def look_up(agent, saved, seat, values):
     """Return a module's Q-values, and the updates and gate's memory of its first table."""
     module, seen, rows = agent.design.modules[seat.module], dict(zip(seat.features, values, strict=True)), []
-    for table in module.tables:
+    store = agent.model.store_of(module)
+    for table in store.shapes.tables[module]:
         bins = [sum(seen[axis.name.split("/")[0]] >= edge for edge in axis.edges) for axis in table.axes]
         state = np.ravel_multi_index(bins, [axis.bins for axis in table.axes])
-        number = [other is table for other in agent.storage.tables].index(True)
+        number = store.tables.index(table)
         rows.append((saved["table"] == number) & (saved["state"] == state))
     q = sum(saved["q"][row].sum(axis=0) for row in rows)
     return q, saved["visits"][rows[0]].sum(), saved["gate"][rows[0]].sum(axis=0)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import modrl
-from modrl.modules.agent import TabularAgent
+from modrl.modules.agent import ModularAgent
 
 
 def _nothing(state, other):
@@ -32,13 +32,13 @@ MODULES = {"rich": {"reward": {"first": 10, "second": 9}}, "needy": {"reward": {
 
 def trained(modules=MODULES, **gate):
     config = modrl.load_config({"game": "", "learner": {"gamma": 0.5}, "modules": modules, "gate": gate})
-    agent = TabularAgent(config, GAME, 0)
+    agent = ModularAgent(config, GAME, 0)
     agent.learn(20_000)
     return agent
 
 
 def pick(agent):
-    return agent.act(np.zeros(1)).item(), int(agent.brain.ballot.owner[0])
+    return agent.act(np.zeros(1)).item(), int(agent.player.ballot.owner[0])
 
 
 def test_highest_obeys_the_module_with_the_highest_weighted_value():

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 import modrl
-from modrl.modules.agent import TabularAgent
+from modrl.modules.agent import ModularAgent
 from modrl.rng import reseed
 from modrl.session import Session
 
@@ -27,10 +27,10 @@ def panel(kind, weights=(1, 1, 1)):
 def decide(kind, rows, weights=(1, 1, 1), seed=0):
     """Return the [right, jump] buttons and their owners, for three modules with these Q-rows."""
     agent, session = panel(kind, weights)
-    agent.storage.values[1:4, :4] = rows
+    agent.model.stores[0].rows[1:4, :4] = rows
     reseed(session.exchange.player_rng, 0, seed, 0)
     agent.decide(session)
-    return session.buttons.tolist(), agent.brain.ballot.owner[:2].tolist()
+    return session.buttons.tolist(), agent.player.ballot.owner[:2].tolist()
 
 
 # The columns are: nothing, right, jump, both.
@@ -75,7 +75,7 @@ def test_sum_takes_a_largest_weighted_sum(rows, seed):
 @given(st.sampled_from(["priority", "vote", "takeover"]), ROWS, st.integers(0, 99))
 def test_each_button_is_as_its_owner_proposed(kind, rows, seed):
     buttons, owners = decide(kind, rows, seed=seed)
-    proposals = panel(kind, (1, 1, 1))[0].brain.ballot.proposal[:3]
+    proposals = panel(kind, (1, 1, 1))[0].player.ballot.proposal[:3]
     assert all(rows[module, proposal] == rows[module].max() for module, proposal in enumerate(proposals))
     assert buttons == [proposals[owner] >> button & 1 for button, owner in enumerate(owners)]
 
@@ -83,7 +83,7 @@ def test_each_button_is_as_its_owner_proposed(kind, rows, seed):
 def test_softmax_draws_in_proportion_to_exp_q_over_tau():
     learner = {"exploration": "softmax", "tau": 2.0, "alpha": 1e-9}
     agent = modrl.train(toys.config({"a": {"state": []}}, learner=learner, options={"speed": 0}), steps=0)
-    agent.storage.values[1, :4] = 2 * np.log([1, 2, 3, 4])
+    agent.model.stores[0].rows[1, :4] = 2 * np.log([1, 2, 3, 4])
     agent.learn(200_000)
     assert agent.arrays()["visits"][0] / 200_000 == pytest.approx([0.1, 0.2, 0.3, 0.4], abs=0.004)
 
@@ -92,6 +92,6 @@ def test_softmax_draws_in_proportion_to_exp_q_over_tau():
 def test_ties_among_many_actions_are_drawn_evenly(exploration):
     game = replace(toys.corridor(speed=0), buttons={"right": modrl.Button(3), "jump": modrl.Button(7)})
     config = toys.config({"a": {"state": []}}, learner={"exploration": exploration, "epsilon": 0.0})
-    agent = TabularAgent(modrl.load_config(config), game, 0)
+    agent = ModularAgent(modrl.load_config(config), game, 0)
     agent.learn(210_000)
     assert agent.arrays()["visits"][0] == pytest.approx([10_000] * 21, rel=0.05)

@@ -1,15 +1,16 @@
 """What an agent's tables hold: how much of each was visited, and its values over two features."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from modrl.errors import InputError, unknown
-from modrl.modules.agent import TabularAgent
-from modrl.modules.binning import Axis
-from modrl.modules.design import Module, Table
-from modrl.modules.explain import SELDOM, action_names
+from modrl.modules.values.contract import SELDOM, Module
+from modrl.modules.values.tables.binning import Axis
+from modrl.modules.values.tables.shapes import Table
+from modrl.modules.values.tables.store import Tables
 
 MAX_CELLS = 2**22
 """Cells times actions in one chart. A longer axis has its bins merged."""
@@ -23,6 +24,7 @@ class Coverage:
     module: str
     features: list[str]
     states: int
+    """Of an axis that goes on beyond its range, only the stretch that was visited counts."""
     visited: int
     seldom: int
     """Visited states with fewer than SELDOM updates."""
@@ -41,24 +43,27 @@ class Chart:
     """updates[x, y], which is 0 where training never came."""
 
 
-class Survey:
+class TableMaps:
     """The visited states of every table of an agent."""
 
-    def __init__(self, agent: TabularAgent) -> None:
-        self.design = agent.design
-        self.action_names = action_names(agent.design)
-        self._saved = saved = agent.storage.export(np.zeros(0, np.int64))[1]
+    def __init__(self, store: Tables) -> None:
+        self.plan, self._tables, self._feature_name = (
+            store.plan,
+            store.shapes.tables,
+            store.shapes.feature_name,
+        )
+        self._saved = saved = store.save(np.zeros(0, np.int64), np.zeros(0, np.int64))[0]
         self._updates = saved["visits"].sum(axis=1, dtype=np.float64)
-        self._numbers = {id(table): number for number, table in enumerate(agent.storage.tables)}
+        self._numbers = {table: number for number, table in enumerate(store.tables)}
 
     def select(self, names: Sequence[str], features: Sequence[str]) -> list[Module]:
         """Return the modules with these names, or with none all, that see these features in one table."""
-        modules = {module.name: module for module in self.design.modules if module.settings.weight or names}
+        modules = {module.name: module for module in self.plan.modules if module.settings.weight or names}
         for name in names:
             if name not in modules:
                 raise unknown("module", name, modules, "--module")
-        chosen = [modules[name] for name in dict.fromkeys(names or modules)] or self.design.modules
-        seen = dict.fromkeys(self._name(a) for module in chosen for t in module.tables for a in t.axes)
+        chosen = [modules[name] for name in dict.fromkeys(names or modules)] or self.plan.modules
+        seen = dict.fromkeys(self._name(a) for module in chosen for t in self._tables[module] for a in t.axes)
         for feature in features:
             if feature not in seen:
                 raise unknown("feature", feature, seen)
@@ -70,39 +75,50 @@ class Survey:
 
     def coverage(self, module: Module) -> list[Coverage]:
         found = []
-        for table in module.tables:
+        for table in self._tables[module]:
             updates = self._updates[self._entries(table)]
             features, seldom = [axis.name for axis in table.axes], int((updates < SELDOM).sum())
-            found.append(
-                Coverage(module.name, features, table.states, len(updates), seldom, int(updates.sum()))
-            )
+            states = math.prod(axis.bins for axis in self._cropped(table))
+            found.append(Coverage(module.name, features, states, len(updates), seldom, int(updates.sum())))
         return found
 
     def chart(self, module: Module, across: str | None = None, upward: str | None = None) -> Chart:
         """Chart a module over the named features. In place of None, take the first that has several bins."""
         main = self._table_with(module, [name for name in (across, upward) if name])
         assert main, "`select` returns only modules that can be charted"
-        named = {self._name(axis): axis for axis in main.axes}
+        named = {self._name(axis): axis for axis in self._cropped(main)}
         rest = sorted(
             (a for n, a in named.items() if n not in (across, upward)), key=lambda a: -min(a.bins, 3)
         )
         wanted = [named[name] if name else rest.pop(0) if rest else None for name in (across, upward)]
-        side = min(_MAX_SIDE, int((MAX_CELLS / self.design.actions) ** 0.5))
-        axes = [_merged(axis, side) for axis in wanted if axis]
+        side = min(_MAX_SIDE, int((MAX_CELLS / self.plan.actions) ** 0.5))
+        axes = [axis.merged(-(-axis.bins // side)) for axis in wanted if axis]
         shape = [axis.bins for axis in axes] + [1] * (2 - len(axes))
-        q = np.full([*shape, self.design.actions], module.settings.initial, np.float64)
-        for table in module.tables:
+        q = np.full([*shape, self.plan.actions], module.settings.initial, np.float64)
+        for table in self._tables[module]:
             mean, counts = self._project(table, axes)
             q += mean
             if table is main:
                 updates = counts
         return Chart(module.name, axes, q, updates)
 
+    def _cropped(self, table: Table) -> list[Axis]:
+        """Return a table's axes. Those that go on beyond their range keep only the bins that were visited."""
+        axes = []
+        for axis, bins in zip(table.axes, self._bins(table), strict=False):
+            low, high = (int(bins.min()), int(bins.max())) if len(bins) else (0, 0)
+            axes.append(replace(axis, edges=axis.edges[low:high]) if axis.extended else axis)
+        return axes
+
+    def _bins(self, table: Table) -> tuple[np.ndarray, ...]:
+        """Return each axis's bin in each visited state."""
+        return np.unravel_index(
+            self._saved["state"][self._entries(table)], [a.bins for a in table.axes] or [1]
+        )
+
     def _project(self, table: Table, axes: list[Axis]) -> tuple[np.ndarray, np.ndarray]:
         """Return a table's mean Q-values and its updates in each cell, with length 1 on an axis it lacks."""
-        entries = self._entries(table)
-        sizes = [axis.bins for axis in table.axes]
-        bins = np.unravel_index(self._saved["state"][entries], sizes or [1])
+        entries, bins = self._entries(table), self._bins(table)
         names = [self._name(axis) for axis in table.axes]
         places, lookups = [np.zeros(len(entries), np.int64)] * 2, [np.zeros(1, np.int64)] * 2
         for i, axis in enumerate(axes):
@@ -110,10 +126,10 @@ class Survey:
                 own = table.axes[names.index(name)]
                 # Each of the table's bins goes to the cell of its middle. A cell that none goes to is
                 # narrower than the table's bins, and reads the bin that its own middle lies in.
-                cells = _locate(axis, _middles(own))
+                cells = axis.bins_of(_middles(own))
                 places[i] = cells[bins[names.index(name)]]
                 every = np.arange(axis.bins)
-                lookups[i] = np.where(np.isin(every, cells), every, cells[_locate(own, _middles(axis))])
+                lookups[i] = np.where(np.isin(every, cells), every, cells[own.bins_of(_middles(axis))])
         shape = len(lookups[0]), len(lookups[1])
         flat, weights, size = np.ravel_multi_index(places, shape), self._updates[entries], shape[0] * shape[1]
         counts = np.bincount(flat, weights, size).reshape(shape)
@@ -122,27 +138,20 @@ class Survey:
         return mean[np.ix_(*lookups)], counts[np.ix_(*lookups)]
 
     def _entries(self, table: Table) -> np.ndarray:
-        return np.flatnonzero((self._saved["table"] == self._numbers[id(table)]) & (self._updates > 0))
+        return np.flatnonzero((self._saved["table"] == self._numbers[table]) & (self._updates > 0))
 
     def _table_with(self, module: Module, features: Sequence[str]) -> Table | None:
-        return next((t for t in module.tables if set(features) <= {self._name(a) for a in t.axes}), None)
+        return next(
+            (t for t in self._tables[module] if set(features) <= {self._name(a) for a in t.axes}), None
+        )
 
     def _name(self, axis: Axis) -> str:
-        return axis.name if axis.name in self.design.game.all_features else axis.name.partition("/")[0]
-
-
-def _merged(axis: Axis, most: int) -> Axis:
-    step = -(-axis.bins // most)
-    return Axis(axis.name, axis.feature, axis.edges[step - 1 :: step])
+        return self._feature_name(axis.name)
 
 
 def _middles(axis: Axis) -> np.ndarray:
     """Return a value in each bin: its middle, or for the two open bins a value just inside."""
-    edges = np.asarray(axis.edges, np.float64)
+    edges = axis.cuts
     if not len(edges):
         return np.zeros(1)
     return np.concatenate([np.nextafter(edges[:1], -np.inf), (edges[:-1] + edges[1:]) / 2, edges[-1:]])
-
-
-def _locate(axis: Axis, values: np.ndarray) -> np.ndarray:
-    return np.searchsorted(np.asarray(axis.edges, np.float64), values, side="right")

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import modrl
 from modrl.catalog import make_agent
-from modrl.modules.binning import Axis, edges_for, observed_range, shifted
+from modrl.modules.values.tables.binning import Axis, edges_for, observed_range, shifted
 from modrl.session import Buffers
 
 NUMBERS = st.floats(-1e6, 1e6, width=32, allow_subnormal=False)
@@ -19,7 +19,7 @@ def states(state, bins, observations):
     for observation in observations:
         session.features[:4] = observation
         agent.decide(session)
-        yield agent.brain.ballot.row[0] - 1
+        yield agent.player.ballot.row[0] - 1
 
 
 @given(st.lists(NUMBERS, max_size=40, unique=True), st.lists(NUMBERS | STRAYS, max_size=10))

@@ -1,17 +1,19 @@
 """From a feature and its entry in `[bins]` to the edges between its bins."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from modrl.errors import InputError
-from modrl.game import BaseGame, Feature
-from modrl.session import TRAIN, Session
+from modrl.game import Feature
+from modrl.modules.values.tables.settings import MAX_BINS, MAX_EXTENSION
 
-SAMPLED_STEPS = 5000
 MAX_WHOLE = 2**24
 """Features are float32, which holds whole numbers exactly up to here."""
+WIDENING = 1.02
+"""How much wider each bin beyond a range is than the last, unless it has a bin for each value."""
+_WIDENING_BINS = 255
 
 
 @dataclass(frozen=True)
@@ -23,10 +25,29 @@ class Axis:
     feature: Feature
     edges: Sequence[float]
     """A `range` for a whole-number feature with a bin for each value, or for each few."""
+    extended: int = 0
+    """If its bins go on beyond its range, how many lie within that, before any merging."""
 
     @property
     def bins(self) -> int:
         return len(self.edges) + 1
+
+    @property
+    def cuts(self) -> np.ndarray:
+        """The edges as an array."""
+        edges = self.edges
+        return (
+            np.arange(edges.start, edges.stop, edges.step, dtype=float)
+            if isinstance(edges, range)
+            else np.array(edges)
+        )
+
+    def bins_of(self, values: np.ndarray) -> np.ndarray:
+        return np.searchsorted(self.cuts, values, side="right")
+
+    def merged(self, step: int) -> "Axis":
+        """Make one bin of each `step`."""
+        return replace(self, edges=self.edges[step - 1 :: step])
 
 
 def bounded(feature: Feature) -> bool:
@@ -49,6 +70,28 @@ def edges_for(feature: Feature, span: Sequence[float], bins: int | Sequence[floa
     return tuple(edges.tolist())
 
 
+def full_extension(feature: Feature) -> list[int]:
+    """Return how many bins to add below and above a sampled range."""
+    return [MAX_EXTENSION if feature.whole else _WIDENING_BINS] * 2
+
+
+def extended(axis: Axis, span: Sequence[float], below: int, above: int) -> Axis:
+    """Add bins on each side of equal bins over `span`, but none past the feature's declared bounds."""
+    feature, edges = axis.feature, axis.edges
+    if isinstance(edges, range):
+        low = max(edges.start - 1 - below, max(feature.low, -MAX_WHOLE))
+        high = min(edges.stop - 1 + above, min(feature.high, MAX_WHOLE))
+        edges = range(min(int(low) + 1, edges.start), max(int(high) + 1, edges.stop))
+    else:
+        low, high = span[0] - 0.5 * feature.whole, span[1] + 0.5 * feature.whole
+        widths = (high - low) / axis.bins * WIDENING ** np.arange(min(max(below, above), MAX_BINS))
+        offsets = np.cumsum(widths) - widths
+        more = np.concatenate([low - offsets[:below], high + offsets[:above]])
+        more = more[(more > max(feature.low, -1e30)) & (more < min(feature.high, 1e30))]
+        edges = tuple(np.unique(np.concatenate([edges, more]).astype("f4")).tolist())
+    return replace(axis, edges=edges, extended=axis.bins) if len(edges) >= axis.bins else axis
+
+
 def shifted(axis: Axis, fraction: float) -> Axis:
     """Move each edge by a fraction, from -0.5 to 0.5, of the way to its neighbour."""
     if axis.feature.whole or len(axis.edges) < 2 or not fraction:
@@ -56,33 +99,7 @@ def shifted(axis: Axis, fraction: float) -> Axis:
     edges = np.array(axis.edges)
     gaps = np.diff(edges)
     gaps = np.append(gaps, gaps[-1]) if fraction > 0 else np.insert(gaps, 0, gaps[0])
-    return Axis(axis.name, axis.feature, tuple((edges + fraction * gaps).astype("f4").tolist()))
-
-
-def random_presses(game: BaseGame, steps: int) -> np.ndarray:
-    """Return a row of random values for a session's buttons, for each of `steps` steps."""
-    random = np.random.default_rng(0)
-    return np.column_stack(
-        [
-            random.uniform(max(button.span[0], -1e6), min(button.span[1], 1e6), steps).view(np.int64)
-            if button.span
-            else random.integers(button.values, size=steps)
-            for button in game.buttons.values()
-        ]
-    )
-
-
-def sample_features(game: BaseGame, steps: int = SAMPLED_STEPS) -> np.ndarray:
-    """Return the features seen in `steps` steps of random play, one row for each."""
-    seen = np.empty((steps, len(game.all_features)), np.float32)
-    with Session(game, 0, TRAIN) as session:
-        for row, press in zip(seen, random_presses(game, steps), strict=True):
-            if not session.exchange.playing:
-                session.begin()
-            session.buttons[:] = press
-            session.step()
-            row[:] = session.features
-    return seen
+    return replace(axis, edges=tuple((edges + fraction * gaps).astype("f4").tolist()))
 
 
 def observed_range(feature: Feature, values: np.ndarray) -> list[float]:

@@ -1,0 +1,120 @@
+"""The usual faults of a game, whatever learns it."""
+
+import copy
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from modrl.adapters.gymnasium.derived import Step
+from modrl.adapters.gymnasium.game import GymnasiumGame
+from modrl.checks.findings import Finding
+from modrl.checks.sample import SECONDS
+from modrl.errors import GameError
+from modrl.game import RUNNING, BaseGame, Game
+from modrl.modules.sampling import random_presses, within
+from modrl.session import TUNE, Session
+
+_EPISODES, _STEPS = 12, 200
+
+
+def fault(game: BaseGame, error: GameError) -> Finding:
+    """Report what stopped play."""
+    for name in game.all_features:
+        if f"the feature {name} is NaN" in str(error):
+            return Finding("error", "range", f"The feature {name} was NaN. Give it a number in every step.")
+    return Finding("error", "game", f"Play stopped: {error}")
+
+
+def _episode(
+    session: Session, number: int, presses: np.ndarray, clock: Iterator[int]
+) -> tuple[list[bytes], Any]:
+    """Play some of an episode, while `clock` lasts. Return what each step published, and the first state."""
+    session.begin(number)
+    first, seen = session.engine.state.copy(), [session.features.tobytes()]
+    for session.buttons[:], _ in zip(presses, clock, strict=False):
+        status = session.step()
+        seen.append(session.features.tobytes() + session.signals.tobytes())
+        if status != RUNNING:
+            break
+    return seen, first
+
+
+def seeding(game: BaseGame) -> Iterator[Finding]:
+    """Play the same episodes in two copies of the game, in opposite orders."""
+    presses, clock, plays = random_presses(game, _STEPS), within(_EPISODES * _STEPS, SECONDS), []
+    with Session(game, 0, TUNE) as session:
+        for number in range(_EPISODES):
+            plays.append(_episode(session, number, presses, clock))
+            if len(plays[-1][0]) == 1:
+                break
+    differing = []
+    with Session(game, 0, TUNE) as session:
+        for number, (seen, first) in reversed(list(enumerate(plays))):
+            again, other = _episode(session, number, presses, iter(range(len(seen) - 1)))
+            differing += [(first, other)] * (again != seen)
+    if not differing:
+        return
+    fix = "Call super().reset(seed=seed) in reset, and take all chance from self.np_random."
+    if isinstance(game, Game):
+        names = differing[0][0].dtype.names or ()
+        fields = [n for n in names if any(a[n].tobytes() != b[n].tobytes() for a, b in differing)]
+        fix = "Take all chance from rng, as in modrl.below(rng, 6), and none from random or np.random."
+        if fields:
+            fix = f"After reset, these fields differ: {', '.join(fields)}. Set each in reset. {fix}"
+    yield Finding("error", "seeding", f"The same seed and buttons gave two different episodes. {fix}")
+
+
+def derived_features(game: BaseGame) -> Iterator[Finding]:
+    if not (isinstance(game, GymnasiumGame) and (derived := game.derived)):
+        return
+    env, over, observation, names = game.source.take(), True, None, set()
+    presses = random_presses(game, _STEPS)
+    try:
+        for seed in within(_STEPS, SECONDS):
+            if over:
+                derived(observation := env.reset(seed=seed)[0])
+            previous, action = copy.deepcopy(observation), game.decoder(presses[seed])()
+            observation, reward, terminated, truncated, info = env.step(action)
+            told = dict(derived(observation, Step(previous, action, reward, terminated, info)))
+            alone = derived(observation)
+            names |= {name for name in derived.features if told.get(name) != alone.get(name)}
+            over = terminated or truncated
+    finally:
+        game.source.release(env)
+    for name in sorted(names):
+        advice = "agent.act is given only the observation. Put the rest into it, with a Gymnasium wrapper."
+        yield Finding("error", "derive", f"The derived feature {name} depends on `step`, but {advice}")
+
+
+def strays(features: list[dict[str, Any]]) -> Iterator[Finding]:
+    for feature in features:
+        if feature["observed"]:
+            name, (least, most), low, high = (feature[key] for key in ("name", "observed", "low", "high"))
+            if least < np.float32(low) or most > np.float32(high):
+                message = (
+                    f"The feature {name} ran from {least:g} to {most:g}, outside its declared {low:g} to "
+                    f"{high:g}. Widen its bounds, or such values count as the nearest bin."
+                )
+                yield Finding("warning", "range", message)
+
+
+def faulty_signals(signals: list[dict[str, Any]], earners: dict[str, list[str]]) -> Iterator[Finding]:
+    """Find the signals that never fired or were not finite. `earners` names the modules that earn each."""
+    advice = (
+        "Check that the game's step adds to it. If it is only rare, reward something on the way to it too."
+    )
+    unearned = []
+    for signal in signals:
+        name, users = signal["name"], earners.get(signal["name"])
+        if signal["fired"] and not np.isfinite(signal["observed"]).all():
+            message = f"The signal {name} was NaN or infinite. Add only numbers to it."
+            yield Finding("error" if users else "warning", "signal", message)
+        elif not signal["fired"] and users:
+            message = f"The signal {name} never fired, so it teaches {' and '.join(users)} nothing. {advice}"
+            yield Finding("warning", "signal", message)
+        elif not signal["fired"]:
+            unearned.append(name)
+    if unearned:
+        advice = "If they should, add to them in the game's step."
+        yield Finding("warning", "signal", f"These signals never fired: {', '.join(unearned)}. {advice}")

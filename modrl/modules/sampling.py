@@ -1,0 +1,62 @@
+"""Random play, to see what values a game's features take."""
+
+import time
+import warnings
+from collections.abc import Iterator
+
+import numpy as np
+
+from modrl.game import BaseGame
+from modrl.session import TRAIN, Session
+
+SAMPLED_STEPS = 5000
+SECONDS = 4.0
+"""About the longest that a sample may take."""
+
+
+def within(steps: int, seconds: float) -> Iterator[int]:
+    """Count to `steps`, or only to a quarter of them, a sixteenth, ..., if more would take over `seconds`.
+
+    With so few places to stop, the count seldom depends on how busy the machine is. The first step, which
+    may compile or load, is not timed.
+    """
+    rungs, started = {steps >> shift for shift in range(2, 64, 2)}, 0.0
+    for step in range(steps):
+        if step == 1:
+            started = time.monotonic()
+        elif step and time.monotonic() - started > seconds * (0.25 if step in rungs else 1.5):
+            return
+        yield step
+
+
+def random_presses(game: BaseGame, steps: int) -> np.ndarray:
+    """Return a row of random values for a session's buttons, for each of `steps` steps."""
+    random = np.random.default_rng(0)
+    return np.column_stack(
+        [
+            random.uniform(max(button.span[0], -1e6), min(button.span[1], 1e6), steps).view(np.int64)
+            if button.span
+            else random.integers(button.values, size=steps)
+            for button in game.buttons.values()
+        ]
+    )
+
+
+def sample_features(game: BaseGame) -> np.ndarray:
+    """Return the features seen in random play, with a row for each step."""
+    presses, seen = random_presses(game, SAMPLED_STEPS), []
+    with Session(game, 0, TRAIN) as session:
+        for step in within(SAMPLED_STEPS, SECONDS):
+            if not session.exchange.playing:
+                session.begin()
+            session.buttons[:] = presses[step]
+            session.step()
+            seen.append(session.features.copy())
+    if len(seen) < SAMPLED_STEPS:
+        warnings.warn(
+            f"this game is slow, so the ranges of its unbounded features come from {len(seen):,} random "
+            f"steps and not {SAMPLED_STEPS:,}. For the same bins on every machine, copy learner.ranges and "
+            "learner.extend from the run's config.json into your config.",
+            stacklevel=1,
+        )
+    return np.array(seen)

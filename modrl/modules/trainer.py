@@ -1,0 +1,87 @@
+"""What training needs beside the model: its counters, its generator, and the trail of lessons."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from modrl.compiled import record
+from modrl.modules.ballot import LESSON, MAX_MODULES
+from modrl.modules.model import Model
+from modrl.modules.settings import Schedule
+from modrl.rng import RNG, reseed
+
+TRAIL_LESSONS = 2**14
+TRAIL_WORDS = 2**17
+_AGENT_STREAM = 1 << 33
+_SAVED = ["steps", "updates", "sampled", "split", "tries", "retry_before", "pending"]
+_LESSON_FIELDS = [name for name in LESSON.names or () if name != "row"]
+
+SCHEDULE = record(("start", "f8"), ("end", "f8"), ("steps", "f8"), ("geometric", "i8"))
+OUTLOOK = record(("ahead", "f4"), ("surplus", "f4"))  # What follows a module's lesson; see `lambda_return`.
+TRAINER = record(
+    *((name, "i8") for name in _SAVED),  # Lessons from `pending` on await the outcome of the last step.
+    *((name, "i8") for name in ("lesson_count", "word_count", "pending_word")),
+    *((name, "i8") for name in ("online", "replay", "retries", "retry_steps")),
+    ("faulty", "i8"),  # The module whose reward or target was not finite.
+    ("mix", "f4"),
+    ("carry", "f4"),  # The setting `trace`.
+    ("epsilon", SCHEDULE),
+    ("tau", SCHEDULE),
+    ("rng", RNG),
+    ("outlooks", OUTLOOK, (MAX_MODULES,)),
+    ("lessons", LESSON, (TRAIL_LESSONS,)),
+    ("trail", "i8", (TRAIL_WORDS,)),  # The key of each lesson, one after another.
+)
+
+
+class Trainer:
+    """One TRAINER record."""
+
+    def __init__(self, model: Model, seed: int) -> None:
+        self.model, self.records = model, np.zeros(1, TRAINER)
+        self.record = trainer = self.records[0]
+        learner = model.design.learner
+        for key in ("online", "replay", "retries", "retry_steps", "mix"):
+            trainer[key] = getattr(learner, key)
+        trainer.carry = learner.trace
+        key = "tau" if learner.exploration == "softmax" else "epsilon"
+        value = getattr(learner, key)
+        schedule = value if isinstance(value, Schedule) else Schedule(start=value, end=value, steps=1)
+        trainer.epsilon.steps = trainer.tau.steps = 1
+        trainer[key] = (schedule.start, schedule.end, schedule.steps, schedule.shape == "geometric")
+        reseed(trainer.rng, _AGENT_STREAM, seed, 0)
+
+    def drop_trail(self) -> None:
+        trainer = self.record
+        trainer.lesson_count = trainer.word_count = trainer.pending = trainer.pending_word = 0
+
+    def save(self) -> dict[str, np.ndarray]:
+        """Return the state of training, with the model's arrays."""
+        trainer = self.record
+        lessons = trainer.lessons[: trainer.lesson_count]
+        return {
+            **self.model.save(trainer.trail[: trainer.word_count], lessons["module"]),
+            **{name: np.array(trainer[name]) for name in _SAVED},
+            "rng": np.array(trainer.rng.item(), np.uint64),
+            **{f"lesson/{name}": lessons[name].copy() for name in _LESSON_FIELDS},
+        }
+
+    def restore(self, arrays: Mapping[str, np.ndarray]) -> None:
+        trainer, design = self.record, self.model.design
+        for name in _SAVED:
+            trainer[name] = arrays[name]
+        trainer.rng = tuple(arrays["rng"])
+        lessons = trainer.lessons[: len(arrays["lesson/module"])]
+        for name in _LESSON_FIELDS:
+            lessons[name] = arrays[f"lesson/{name}"]
+        words = self.model.modules["words"][lessons["module"]].astype(np.int64)
+        if not (
+            0 <= trainer.pending <= len(lessons) <= min(TRAIL_LESSONS, trainer.pending + MAX_MODULES)
+            and words.sum() <= TRAIL_WORDS
+            and np.all(np.maximum(lessons["action"], lessons["chosen"]) < design.actions)
+            and np.all((lessons["winner"] >= -1) & (lessons["winner"] < len(design.copies)))
+        ):
+            raise ValueError("the unfinished episode does not fit the modules")
+        trainer.trail[: words.sum()] = self.model.restore(arrays, lessons["module"])
+        trainer.lesson_count, trainer.word_count = len(lessons), words.sum()
+        trainer.pending_word = words[: trainer.pending].sum()

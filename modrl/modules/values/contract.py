@@ -1,0 +1,183 @@
+"""The contract of a kind of values: what it is asked to hold, and what it must do."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from modrl.compiled import Record
+from modrl.errors import InputError, unknown
+from modrl.game import BaseGame
+from modrl.modules import settings
+from modrl.settings import Settings
+
+SELDOM = 10
+"""A state with fewer updates than this was seldom visited."""
+
+
+@dataclass(frozen=True, eq=False)
+class Module:
+    """A module, checked against its game. Every one of its settings has a value."""
+
+    name: str
+    settings: settings.Module
+    own: Any
+    """The keys that belong to its kind of values, as that kind's `ModuleSettings`."""
+    slots: tuple[int | None, ...]
+    """The slots of the objects that it repeats over, or one None. It has a copy for each."""
+    where: str
+    """Its dotted key in the config, for messages."""
+
+    @property
+    def state(self) -> list[str]:
+        return self.settings.state or []
+
+    def published(self, name: str, slot: int | None, names: Collection[str]) -> str:
+        """Return the game's name for a feature or signal, as the copy in `slot` means it."""
+        name, kind = name if name in names else name.partition("/")[0], self.settings.each
+        own = f"{kind}{slot}_{name.removeprefix(f'{kind}_')}"
+        return own if name.startswith(f"{kind}_") and own in names else name
+
+    def look_up(self, what: str, name: str, names: Collection[str], key: str) -> str:
+        """Return the first copy's `published` name, or refuse the module's `key` for an unknown one."""
+        found, each = self.published(name, 0, names), self.settings.each
+        if found not in names or (what == "signal" and "/" in name and name not in names):
+            own = [f"{each}_{n.removeprefix(f'{each}0_')}" for n in names if n.startswith(f"{each}0_")]
+            raise unknown(what, name, dict.fromkeys([*own, *names]), f"{self.where}.{key}")
+        return found
+
+    def check_features(self, names: Sequence[str], game: BaseGame, key: str) -> None:
+        for name in names:
+            if names.count(name) > 1:
+                raise InputError(f"{self.where}.{key}: {name!r} is listed twice. List each feature once.")
+            self.look_up("feature", name, game.all_features, key)
+
+    def reward_terms(self, slot: int | None, signals: Collection[str]) -> list[tuple[str, float]]:
+        """Return the game's signals that the copy in `slot` earns, each with its weight."""
+        return [
+            (self.published(name, slot, signals), weight) for name, weight in self.settings.reward.items()
+        ]
+
+    def conditions(self, slot: int | None, features: Collection[str]) -> list[str]:
+        """Return the game's features that must not be 0 for the copy in `slot` to be present."""
+        names = [self.settings.when, self.settings.each and f"{self.settings.each}_id"]
+        return [self.published(name, slot, features) for name in names if name]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What one store must hold: all of an agent's modules of one kind."""
+
+    game: BaseGame
+    actions: int
+    modules: Sequence[Module]
+    settings: Any
+    """The kind's `LearnerSettings`. What a store writes into them, or into a module's `own`, is saved."""
+    bins: Mapping[str, Any]
+    """The config's `[bins]`."""
+    gate_bytes: int
+    """What the gate's memory takes for each place."""
+
+    @property
+    def copies(self) -> list[tuple[Module, int | None]]:
+        """Each module with each of its slots. The compiled functions get a place in this list as `copy`."""
+        return [(module, slot) for module in self.modules for slot in module.slots]
+
+
+class Values(ABC):
+    """A kind of values. One instance, a store, holds the Q-values of all an agent's modules of that kind.
+
+    A *key* is a store's own note of a state, in int64 words. The learner keeps keys until it has learned
+    from them, and reads only the first word, the *place*: a number below `places` under which a gate that
+    learns remembers the state. A module's copies share their values.
+
+    Three static methods are compiled as a gate's functions are. Each takes the store's `data`:
+
+    - `locate(data, copy, features, key, learning)` writes the key for the game's features. It returns 1 if
+      it needs `make_room` before two more decisions, and else 0.
+    - `fill(data, copy, key, q)` writes a Q-value for each action into `q`.
+    - `update(data, copy, key, action, target)` moves the Q-value of one action toward `target`.
+
+    Several threads may play at once, so only `update`, and `locate` while `learning`, may write to `data`.
+    """
+
+    ModuleSettings: ClassVar[type] = Settings
+    """A dataclass of the keys that this kind adds to `[modules.NAME]`, each with a default."""
+    LearnerSettings: ClassVar[type] = Settings
+    """The same for `[learner]`."""
+
+    locate: ClassVar[Callable[..., int]]
+    fill: ClassVar[Callable[..., None]]
+    update: ClassVar[Callable[..., None]]
+
+    data: Record
+    places: int
+
+    def __init__(self, plan: Plan, seed: int) -> None:
+        """Check the plan, and set `data` and `places`. All chance must come from `seed`."""
+        self.plan = plan
+
+    @abstractmethod
+    def key_length(self, module: Module) -> int:
+        """Return the number of words in a module's keys."""
+
+    @abstractmethod
+    def support(self, copy: int, key: np.ndarray) -> int:
+        """Return how many updates stand behind the values for a key."""
+
+    def inputs(self, module: Module) -> list[list[str]]:
+        """Return every feature that gives a module's values, as the config names them, in groups.
+
+        The first group is the main one.
+        """
+        for name in module.state:
+            if "/" in name and name not in self.plan.game.all_features:
+                raise InputError(f"{module.where}.state: only a table merges bins. Drop the slash in {name}.")
+        return [module.state]
+
+    def columns(self, copy: int) -> list[int]:
+        """Return where in `features` each of a copy's inputs lies."""
+        (module, slot), names = self.plan.copies[copy], list(self.plan.game.all_features)
+        inputs = dict.fromkeys(name for group in self.inputs(module) for name in group)
+        return [names.index(module.published(name, slot, names)) for name in inputs]
+
+    def learned(self) -> dict[str, np.ndarray]:
+        """Return views of all that training changes, which `save` copies and `restore` writes into."""
+        return {}
+
+    def save(self, keys: np.ndarray, places: np.ndarray) -> tuple[dict[str, np.ndarray], np.ndarray]:
+        """Return the arrays to save, and the places that they describe, which include `places`.
+
+        `keys` are those that the learner still holds, one after another.
+        """
+        arrays = {f"learned/{name}": np.array(array) for name, array in self.learned().items()}
+        return arrays | {"trail": keys}, np.arange(self.places)
+
+    def restore(self, arrays: Mapping[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+        """Take saved arrays into a new store, and return the keys and the places that `save` meant.
+
+        They come from a file, so raise ValueError or KeyError if they do not fit.
+        """
+        for name, array in self.learned().items():
+            saved = arrays[f"learned/{name}"]
+            if saved.shape != array.shape or not np.isfinite(saved).all():
+                raise ValueError(f"{name} has another shape, or is not finite")
+            array[...] = saved
+        return arrays["trail"], np.arange(self.places)
+
+    def make_room(self) -> None:  # noqa: B027
+        """Grow, if `locate` would ask for it. Keys and places keep their meaning.
+
+        Another thread may still be playing from the old `data`. So set the store's attributes to new
+        records and arrays, and leave the old ones as they are. The agent keeps those alive.
+        """
+
+    def describe(self, module: Module) -> dict[str, Any]:
+        """Return a module's entries for `modrl check`, such as `bytes`."""
+        return {"bytes": sum(array.nbytes for array in self.learned().values()) // len(self.plan.modules)}
+
+    def advise(self, seen: Callable[[Module, str], np.ndarray]) -> Iterator[tuple[str, str]]:
+        """Yield the kind and the text of warnings for `modrl check`. `seen` samples a module's input."""
+        return iter(())

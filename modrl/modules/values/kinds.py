@@ -1,0 +1,21 @@
+"""The built-in kinds of values, and finding a kind by name."""
+
+from collections.abc import Mapping
+
+from modrl.errors import InputError
+from modrl.modules.naming import find_named
+from modrl.modules.values.contract import Values
+from modrl.modules.values.tables.store import Tables
+
+KINDS: dict[str, type[Values]] = {"table": Tables}
+
+
+def find_kind(name: str, places: Mapping[str, str], where: str) -> type[Values]:
+    """Return a built-in kind of values, an installed one, or the one that `module:name` names."""
+    kind = find_named("kind of values", name, KINDS, "values", places, where)
+    if not (isinstance(kind, type) and issubclass(kind, Values)):
+        raise InputError(f"{where}: {name!r} is not a kind of values. Define it as class NAME(modrl.Values).")
+    lacking = [*kind.__abstractmethods__, *(f for f in ("locate", "fill", "update") if not hasattr(kind, f))]
+    if lacking:
+        raise InputError(f"{where}: {name!r} lacks {', '.join(sorted(lacking))}. Define each in its class.")
+    return kind
