@@ -4,8 +4,10 @@ Names load on first use, so that the command line starts without Numba.
 """
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
 
+from modrl.usercode.sealing import seal_surroundings
+
+TYPE_CHECKING = False
 if TYPE_CHECKING:
     from modrl.adapters.game_env import GameEnv as GameEnv
     from modrl.adapters.gymnasium.derived import Step as Step
@@ -35,7 +37,7 @@ if TYPE_CHECKING:
     from modrl.rng import between as between
     from modrl.rng import normal as normal
     from modrl.rng import uniform as uniform
-    from modrl.runs.opening import load as load
+    from modrl.runs.loading import load as load
     from modrl.runs.scoring import evaluate as evaluate
     from modrl.runs.training import train as train
     from modrl.view import View as View
@@ -52,7 +54,7 @@ _EXPORTS = {
     "experiments.runner": "bench",
     "game": "CLEARED CUT FAILED RUNNING Button Feature Game Objects game_factory",
     "compiled.jit": "kernel",
-    "runs.opening": "load",
+    "runs.loading": "load",
     "rng": "below between normal uniform",
     "modules.ballot": "Gate best_value choose obey",
     "runs.training": "train",
@@ -62,11 +64,15 @@ _EXPORTS = {
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
 __all__ = list(_HOMES)
 
+seal_surroundings()
 
-def __getattr__(name: str) -> Any:
+
+def __getattr__(name: str) -> object:
     if name not in _HOMES:
         raise AttributeError(f"module 'modrl' has no attribute {name!r}")
-    return getattr(import_module(f"modrl.{_HOMES[name]}"), name)
+    seal_surroundings()
+    globals()[name] = found = getattr(import_module(f"modrl.{_HOMES[name]}"), name)
+    return found
 
 
 def __dir__() -> list[str]:

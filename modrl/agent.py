@@ -1,20 +1,27 @@
 """What every learner's agent offers."""
 
+import copy
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from functools import cached_property
+from collections.abc import Collection, Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from pkgutil import resolve_name
+from typing import Any, Self
 
 import numpy as np
 
 from modrl.config.reading import Config
+from modrl.errors import InputError, RunError
 from modrl.game import BaseGame
+from modrl.interrupts import Pace, deferred_stop, saving
 from modrl.rng import reseed
-from modrl.runs import folder as runs
 from modrl.session import SCORE, Buffers, Session, Told, check_seed
+from modrl.storage import folder as storage
+from modrl.storage.header import Header, Origin, uses_of
+
+GAME_PREFIX = "memory/"
+"""Begins the names of the arrays that are the game's, and not the learner's."""
 
 
 class Agent(ABC):
@@ -22,6 +29,8 @@ class Agent(ABC):
 
     A subclass checks its part of the config, and replaces `config` with a copy in which every default
     is written out, so that a saved run does not depend on the defaults of a later release.
+
+    Threads may share an agent. `copy.deepcopy` and `pickle` give an independent one.
     """
 
     def __init__(self, config: Config, game: BaseGame, seed: int) -> None:
@@ -30,7 +39,13 @@ class Agent(ABC):
         self.seed = check_seed(seed)
         self.metrics: list[dict[str, float | None]] = []
         """The learning curve, as `modrl.runs.training` records it."""
+        self.origin = Origin()
+        self.homes: dict[Path, storage.Fingerprint] = {}
+        """The folders that this agent was read from or saved to, each with the checkpoint that it left."""
         self._threads = threading.local()
+        self._training = threading.RLock()
+        self._pace: Pace | None = None
+        self._closed = False
 
     @property
     @abstractmethod
@@ -48,12 +63,10 @@ class Agent(ABC):
         """The copies of the game that training plays. They start on first use."""
 
     @abstractmethod
-    def learn(self, steps: int, updates: int | None = None) -> None:
-        """Train for `steps` more steps, or stop sooner once `updates` more updates are made.
+    def _learn(self, steps: int, updates: int | None = None) -> None:
+        """Do the work of `learn`, or stop early when `interrupts.stop_requested()`.
 
-        It may also stop early when `pacing.stop_requested()`. How the steps are divided among calls
-        makes no difference to the result. After an exception the agent may be in mid-step, and must
-        not be saved.
+        With 0 steps, only compile. After an exception the agent may be in mid-step.
         """
 
     @abstractmethod
@@ -76,12 +89,48 @@ class Agent(ABC):
         """Return the learner's own figures for the learning curve, such as losses."""
         return {}
 
+    def used(self) -> tuple[Collection[str], Collection[str]]:
+        """Return the features and the signals that this agent reads."""
+        return self.game.all_features, self.game.all_signals
+
+    @property
+    def muted(self) -> set[str]:
+        """The modules that abstain in play."""
+        return set()
+
+    def mute(self, module: str, muted: bool = True) -> None:
+        """Make a module abstain in play, or let it vote again. Training and saving are not affected."""
+        raise InputError(f"this agent is one network, so it has no module {module!r} to mute.")
+
+    def learn(self, steps: int, updates: int | None = None) -> None:
+        """Train for `steps` more steps, or stop sooner once `updates` more updates are made.
+
+        How the steps are divided among calls makes no difference to the result. Ctrl-C acts between two
+        steps, and leaves an agent that can be saved or trained further.
+        """
+        steps = check_steps(steps)
+        with self._training:
+            if self._closed:
+                raise RunError("this agent is closed. To train it further, take a copy.deepcopy of it.")
+            if self._pace is None:
+                self._learn(0)  # Compiles while Ctrl-C still acts at once.
+                self._pace = Pace()
+            last_step, last_update = (
+                self.steps + steps,
+                self.updates + (2**62 if updates is None else updates),
+            )
+            with deferred_stop() as stop:
+                while self.steps < last_step and self.updates < last_update and not stop.is_set():
+                    with self._pace.slice(last_step - self.steps) as some:
+                        self._learn(some, None if updates is None else last_update - self.updates)
+
     def _actor(self) -> Told:
         """Return this thread's buffers for `act`."""
         try:
             return self._threads.actor
         except AttributeError:
             self._threads.actor = actor = Told(self.game)
+            actor.exchange.episode = -1
             reseed(actor.exchange.player_rng, SCORE, self.seed, 0)
             return actor
 
@@ -93,26 +142,93 @@ class Agent(ABC):
         self.decide(actor)
         return actor.decode()
 
-    def save(self, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
-        """Write a run that `modrl.load` opens. It replaces another agent's run only if told to."""
-        with runs.claim(Path(folder), fresh=not overwrite and Path(folder).resolve() not in self.homes):
-            self.checkpoint(Path(folder))
+    def reset(self, seed: int | None = None, episode: int | None = None) -> None:
+        """Start an episode, in which `act` breaks ties as `evaluate` does in that episode of that seed.
 
-    @cached_property
-    def homes(self) -> set[Path]:
-        """The folders that this agent was read from or saved to."""
-        return set()
+        With a seed, the episode is by default 0. With neither, it is the next one. Each thread has its own.
+        """
+        actor = self._actor()
+        exchange = actor.exchange
+        if episode is None:
+            episode = int(exchange.episode) + 1 if seed is None else 0
+        exchange.episode = check_seed(episode, "episode")
+        exchange.seed = exchange.seed if seed is None else check_seed(seed)
+        actor.seed_player(SCORE, exchange.seed, exchange.episode)
+
+    def close(self) -> None:
+        """Close the copies of the game that training has started. The agent can then do all but train."""
+        with self._training:
+            self._closed = True
+            for session in vars(self).get("sessions", ()):
+                session.close()
+
+    def save(self, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
+        """Write a run that `modrl.load` opens.
+
+        Unless told to `overwrite`, it replaces only the very checkpoint that this agent read or wrote there.
+        """
+        folder = Path(folder)
+        with storage.claim(folder):
+            if not overwrite and storage.fingerprint(folder) not in (None, self.homes.get(folder.resolve())):
+                raise InputError(
+                    f"{folder}: there is a run here already, which is not as this agent left it. Choose "
+                    "another folder, or give overwrite=True."
+                )
+            self.checkpoint(folder)
 
     def checkpoint(self, folder: Path) -> None:
         """Save into a folder that the caller has claimed."""
-        header = runs.Header(
-            config=self.config,
-            embedded=dict(self.game.embedded),
-            features=list(self.game.all_features),
-            buttons={name: button.values for name, button in self.game.buttons.items()},
-            seed=self.seed,
-            steps=self.steps,
-            metrics=self.metrics,
-        )
-        runs.write(folder, header, self.arrays())
-        self.homes.add(folder.resolve())
+        with saving():
+            storage.write(folder, *self.snapshot())
+            self.homes[folder.resolve()] = storage.fingerprint(folder)
+
+    def snapshot(self) -> tuple[Header, dict[str, np.ndarray]]:
+        """Return all that a checkpoint holds."""
+        game, (features, signals) = self.game, self.used()
+        with self._training:
+            header = Header(
+                config=self.config,
+                origin=self.origin,
+                embedded=dict(game.embedded),
+                features=list(game.all_features),
+                buttons={name: int(button.values) for name, button in game.buttons.items()},
+                uses=uses_of(game, set(features), set(signals)),
+                strayed=sorted(game.strayed),
+                seed=self.seed,
+                steps=self.steps,
+                metrics=[dict(row) for row in self.metrics],
+            )
+            return header, self.arrays() | {GAME_PREFIX + name: kept for name, kept in game.memory().items()}
+
+    def take_over(self, header: Header, arrays: Mapping[str, np.ndarray]) -> None:
+        """Carry on from a `snapshot` of an agent with the same config. This one must not have trained."""
+        kept = {name for name in arrays if name.startswith(GAME_PREFIX)}
+        self.game.remember({name.removeprefix(GAME_PREFIX): arrays[name] for name in kept})
+        self.game.strayed.update(header.strayed)
+        self.restore({name: array for name, array in arrays.items() if name not in kept})
+        self.origin, self.metrics = header.origin, header.metrics
+
+    def __deepcopy__(self, memo: dict[int, Any] | None = None) -> Self:
+        with self._training:
+            twin = type(self)(copy.deepcopy(self.config), self.game.twin(), self.seed)
+            twin.take_over(*self.snapshot())
+        twin.homes = dict(self.homes)
+        for module in self.muted:
+            twin.mute(module)
+        return twin
+
+    __copy__ = __deepcopy__
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle is a run in memory, so the layer that opens runs says how it is rebuilt."""
+        return resolve_name("modrl.runs.opening:pickled")(self)
+
+
+def check_steps(steps: Any) -> int:
+    if (
+        isinstance(steps, bool)
+        or not isinstance(steps, int | float | np.integer)
+        or not (0 <= steps <= 10**15 and steps % 1 == 0)
+    ):
+        raise InputError(f"the steps must be a whole number from 0 to 10**15, not {steps!r}.")
+    return int(steps)

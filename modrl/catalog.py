@@ -1,14 +1,21 @@
 """From the names in a config to a game and a learner."""
 
 import inspect
+from contextlib import nullcontext
 from importlib import import_module
 from typing import Any
 
+from msgspec.structs import replace
+
 from modrl.agent import Agent
-from modrl.config.reading import Config
+from modrl.config import paths
+from modrl.config.reading import Config, as_given, pinned
 from modrl.errors import InputError, inside, unknown
 from modrl.game import BaseGame, GameFactory
-from modrl.usercode.finding import beside, import_named, installed
+from modrl.storage.header import Origin
+from modrl.usercode.loading import import_named, loaded_files
+from modrl.usercode.plugins import installed
+from modrl.usercode.reads import digest, recording
 
 LEARNERS = {
     "q": "modrl.modules.agent:ModularAgent",
@@ -20,8 +27,9 @@ LEARNERS = {
 
 def make_game(config: Config, env: Any = None) -> BaseGame:
     """Build the game that a config names, or wrap the Gymnasium instance `env`."""
-    with inside(config.source), beside(config.source):
-        found = None if env is not None else _find(config.game)
+    config = pinned(config)
+    with inside(config.source):
+        found = None if env is not None else _find(config)
         if not isinstance(found, BaseGame | GameFactory):
             from modrl.adapters.gymnasium.game import wrap
 
@@ -36,19 +44,34 @@ def make_game(config: Config, env: Any = None) -> BaseGame:
         return found(**config.options) if isinstance(found, GameFactory) else found
 
 
-def _find(name: str) -> object:
-    module, colon, attribute = name.partition(":")
+def _find(config: Config) -> object:
+    module, colon, attribute = config.game.partition(":")
     if colon:
         with inside("game"):
-            return getattr(import_named(module), attribute, None)
-    return installed("games")[name].load() if name in installed("games") else None
+            return getattr(import_named(module, config.places), attribute, None)
+    return installed("games")[module].load() if module in installed("games") else None
+
+
+def learner_for(config: Config) -> type[Agent]:
+    kind = config.learner.get("kind", "q")
+    if not isinstance(kind, str) or kind not in LEARNERS:
+        with inside(config.source):
+            raise unknown("learner", str(kind), LEARNERS, "learner.kind")
+    module, _, name = LEARNERS[kind].partition(":")
+    return getattr(import_module(module), name)
 
 
 def make_agent(config: Config, seed: int = 0, env: Any = None) -> Agent:
-    """Build an agent that has learned nothing yet."""
-    kind = config.learner.get("kind", "q")
-    with inside(config.source), beside(config.source):
-        if not isinstance(kind, str) or kind not in LEARNERS:
-            raise unknown("learner", str(kind), LEARNERS, "learner.kind")
-        module, _, name = LEARNERS[kind].partition(":")
-        return getattr(import_module(module), name)(config, make_game(config, env), seed)
+    """Build an agent that has learned nothing yet, and note what it was made from."""
+    config, learner = pinned(config), learner_for(config)
+    named = paths.relative_paths(config.options)
+    with recording() if config.places or named else nullcontext(dict[str, str]()) as read:
+        game = make_game(config, env)
+    options = {key: value for key, value in config.options.items() if key not in game.embedded}
+    anchors = paths.anchors(paths.relative_paths(options), read)
+    with inside(config.source):
+        agent = learner(replace(config, options=paths.anchored(config.options, anchors)), game, seed)
+    files = {} if game.embedded else read | {path: digest(path) for path in anchors.values()}
+    files = {path: known for path, known in files.items() if known}
+    agent.origin = Origin(given=as_given(config), files=files | loaded_files(config.places))
+    return agent

@@ -1,6 +1,9 @@
 """Random numbers for compiled code: Doty-Humphrey's SFC64, whose whole state is four integers."""
 
 import math
+import random
+from types import SimpleNamespace
+from typing import Any
 
 import numpy as np
 
@@ -52,3 +55,40 @@ def between(rng: Record, low: int, high: int) -> int:
 def normal(rng: Record) -> float:
     """Return a standard normal number, by the Box-Muller transform."""
     return math.sqrt(-2.0 * math.log(1.0 - uniform(rng))) * math.cos(2.0 * math.pi * uniform(rng))
+
+
+@fused
+def environment_seed(rng: Record) -> int:
+    """Return the seed for an environment's `reset`. It is the first draw of an episode."""
+    return below(rng, 2**31 - 1)
+
+
+def environment_seeds(stream: int, seed: int, episodes: np.ndarray) -> np.ndarray:
+    """Return `environment_seed` for many episodes, whose generators step side by side as arrays."""
+    rngs = SimpleNamespace()
+    reseed(rngs, stream, seed, episodes)  # type: ignore[arg-type]
+    return (np.int64(bits(rngs) >> np.uint64(32)) * (2**31 - 1)) >> 32  # type: ignore[return-value]
+
+
+class GlobalGenerators:
+    """A state of its own for Python's `random` and for `numpy.random`, in force within each `with` block.
+
+    A game that draws from those shares them with every copy of itself. Playing one copy inside this leaves
+    the others' draws as they would have been. Blocks of the same object may not nest.
+    """
+
+    def __init__(self, *seed: int) -> None:
+        self._seed = [int(number) for number in seed]
+        self._other: tuple[Any, Any] | None = None
+
+    def __enter__(self) -> None:
+        own, self._other = self._other, (random.getstate(), np.random.get_state())
+        if own:
+            random.setstate(own[0])
+            np.random.set_state(own[1])
+        else:
+            random.seed(str(self._seed))
+            np.random.seed(random.getrandbits(32))
+
+    def __exit__(self, *details: object) -> None:
+        self.__enter__()

@@ -25,6 +25,7 @@ from modrl.rng import RNG, reseed
 # settings, and those that score it. Copy i of a training game uses the stream TRAIN + i.
 SCORE, TUNE, TRAIN = 0, 1, 2
 _PLAYER = 1 << 32
+_EPISODE_BITS = 24
 
 _ALL_LANES = 2**WIDTH - 1
 
@@ -362,7 +363,20 @@ class Session(Buffers):
         self.close()
 
 
-def check_seed(seed: int) -> int:
+def check_seed(seed: int, what: str = "seed") -> int:
     if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**63:
-        raise InputError(f"the seed must be a whole number from 0 to 2**63 - 1, not {seed!r}.")
+        raise InputError(f"the {what} must be a whole number from 0 to 2**63 - 1, not {seed!r}.")
     return int(seed)
+
+
+def reset_seed(seed: int, episode: int) -> int:
+    """Return the number with which `GameEnv.reset` starts that scored episode. No plain seed is so large."""
+    return 2**63 + (seed << _EPISODE_BITS | episode)
+
+
+def episode_of(number: int) -> tuple[int, int]:
+    """Return the seed and the episode that a number given to `GameEnv.reset` stands for."""
+    if not isinstance(number, int | np.integer) or number < 2**63:
+        return check_seed(number), 0
+    seed, episode = divmod(int(number) - 2**63, 2**_EPISODE_BITS)
+    return check_seed(seed), episode

@@ -15,6 +15,7 @@ LAYERS = [
     "catalog",
     "modules|ppo|adapters",
     "agent nn",
+    "storage",
     "session game view config settings rng",
     "compiled",
     "usercode interrupts errors",

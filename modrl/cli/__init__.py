@@ -5,12 +5,15 @@ import gc
 import os
 import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 
 import click
 
 from modrl import __version__
 from modrl.errors import InputError, RunError
+from modrl.interrupts import stoppable
 from modrl.usercode.faults import explained
 
 COMMANDS = ["train", "eval", "watch", "play", "bench", "inspect", "check", "new", "list"]
@@ -38,8 +41,10 @@ def main(arguments: list[str] | None = None) -> None:
     atexit.register(gc.freeze)
     warnings.showwarning = lambda message, *place, **more: click.echo(f"Warning: {message}", err=True)
     try:
-        with explained():
+        with explained(), _stopping():
             status = cli.main(arguments, "modrl", standalone_mode=False)
+    except KeyboardInterrupt as stop:
+        status = getattr(stop, "status", 130)
     except click.ClickException as error:
         error.show()
         status = error.exit_code
@@ -49,6 +54,22 @@ def main(arguments: list[str] | None = None) -> None:
     except MemoryError:
         click.echo("Error: out of memory. Use fewer bins or smaller layers, or free some memory.", err=True)
         status = 1
-    except click.Abort as error:
-        status = getattr(error.__cause__, "status", 130)
     sys.exit(status or 0)
+
+
+@contextmanager
+def _stopping() -> Iterator[None]:
+    """End with the signal, whatever a library has turned it into, as some do while they are imported."""
+    report = sys.unraisablehook
+    with stoppable(insist=True) as watch:
+        sys.unraisablehook = lambda lost: None if watch.received else report(lost)
+        try:
+            yield
+        except Exception as error:
+            if watch.received and not isinstance(error, RunError):
+                raise watch.received[-1] from None
+            if isinstance(error, click.Abort) and error.__cause__:
+                raise error.__cause__ from None  # Click takes any EOFError for the end of a prompt.
+            raise
+        finally:
+            sys.unraisablehook = report

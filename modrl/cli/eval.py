@@ -36,14 +36,15 @@ def command(
     as_json: bool,
 ) -> None:
     """Score a saved agent on episodes that it has never seen."""
-    from modrl.runs.opening import load
+    from modrl.runs.loading import load
     from modrl.runs.scoring import evaluate
     from modrl.settings import parse_assignments
 
     with quiet_stdout():
         agent = load(run)
-        result = evaluate(agent, episodes, seed=seed, level=level, options=parse_assignments(assignments))
-    if agent.game.episodes and level is None:
+        options = parse_assignments(assignments)
+        result = evaluate(agent, episodes, seed=seed, level=level, options=options)
+    if agent.game.episodes and level is None and options.keys().isdisjoint(["level", *agent.game.overridden]):
         click.echo("These are the levels that it trained on. Name unseen ones with --level.", err=True)
     if as_json:
         print_json(result.summary())

@@ -23,7 +23,7 @@ def command(
     from modrl.modules.explain import action_names
     from modrl.modules.values.tables.maps import TableMaps
     from modrl.modules.values.tables.store import Tables
-    from modrl.runs.opening import load
+    from modrl.runs.loading import load
     from modrl.viewer import maps
     from modrl.viewer.files import check_target, unused_name
 

@@ -13,7 +13,7 @@ def command(as_json: bool) -> None:
     """List the games, gates, configs and experiments."""
     from modrl.config.reading import built_in
     from modrl.modules.gates import GATES
-    from modrl.usercode.finding import installed
+    from modrl.usercode.plugins import installed
 
     def origins(kind: str) -> dict[str, str]:
         return {name: entry.value for name, entry in sorted(installed(kind).items())}

@@ -1,6 +1,7 @@
 """`modrl train`."""
 
 import time
+import warnings
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
@@ -12,6 +13,7 @@ from modrl.cli.common import PATH, SEED, json_option, print_json, progress_bar, 
 
 if TYPE_CHECKING:
     from modrl.agent import Agent
+    from modrl.runs.appraisal import Appraisal
 
 
 @click.command("train")
@@ -40,14 +42,15 @@ def command(
     CONFIG is a TOML file, a built-in config (see `modrl list`) or a Gymnasium id.
     """
     from modrl.config.reading import load_config
-    from modrl.runs import folder as runs
+    from modrl.runs import appraisal
     from modrl.runs.training import train
     from modrl.settings import parse_assignments
+    from modrl.storage import folder as storage
 
     config = load_config(source, parse_assignments(assignments))
     with quiet_stdout(), ExitStack() as stack:
         if out is None and not resume:
-            out = runs.new_folder(Path("runs"), Path(source).stem)
+            out = storage.new_folder(Path("runs"), Path(source).stem)
             stack.callback(_remove_if_empty, out)
         observers: list[Callable[[Agent], None]] = []
         pacing: dict[str, float] = {}
@@ -62,21 +65,59 @@ def command(
             pacing["progress_seconds"] = SLICE_SECONDS
         observers.append(_reporter(stack.enter_context(progress_bar("training"))))
 
+        trained: list[Agent] = []
+
         def progress(agent: "Agent") -> None:
+            trained[:] = [agent]
             for observer in observers:
                 observer(agent)
 
+        started = time.monotonic()
         try:
             agent = train(config, seed=seed, steps=steps, out=out, resume=resume, progress=progress, **pacing)
         except KeyboardInterrupt:
             stack.close()
-            if out and (out / runs.CHECKPOINT).exists():
-                click.echo(f"Stopped and saved. To carry on, add: --out {out} --resume", err=True)
+            if out:
+                click.echo(_what_is_saved(out, trained[0].steps if trained else None), err=True)
             raise
-    if as_json:
-        print_json({"run": str(out), "steps": agent.steps, "updates": agent.updates, "seed": agent.seed})
-    else:
+    agent.close()
+    if not as_json:
         click.echo(f"Saved {out} after {agent.steps:,} steps.")
+    with quiet_stdout():
+        found = appraisal.appraise(agent, max(appraisal.SECONDS, (time.monotonic() - started) / 20))
+    if as_json:
+        counts = {"steps": agent.steps, "updates": agent.updates, "seed": agent.seed}
+        print_json({"run": str(out), **counts, "score": found})
+    else:
+        click.echo(_describe(found) if found else f"Episodes are slow, so for a score, run: modrl eval {out}")
+    if found and not found.beats_random:
+        warnings.warn(
+            f"this agent is no better than random play, as far as {found.episodes} episodes show. Train it "
+            f"for more --steps, or look for the cause with: modrl check {source}",
+            stacklevel=1,
+        )
+
+
+def _describe(found: "Appraisal") -> str:
+    def score(mean: float, rate: float | None) -> str:
+        return f"{'' if rate is None else f'clear rate {rate:.1%}, '}mean return {mean:,.2f}"
+
+    return (
+        f"Greedy score over {found.episodes} episodes: {score(found.return_mean, found.clear_rate)} "
+        f"(random play: {score(found.random_return_mean, found.random_clear_rate)})."
+    )
+
+
+def _what_is_saved(out: Path, trained: int | None) -> str:
+    """Say what is on the disk after training was stopped, having got to `trained` steps."""
+    from modrl.storage import folder as storage
+
+    if not storage.holds_run(out):
+        return "Stopped before anything was saved."
+    saved, advice = storage.read(out, header_only=True)[0].steps, f"To carry on, add: --out {out} --resume"
+    if saved == trained:
+        return f"Stopped and saved after {saved:,} steps. {advice}"
+    return f"Stopped without saving. The last checkpoint, after {saved:,} steps, is intact. {advice}"
 
 
 def _remove_if_empty(folder: Path) -> None:

@@ -50,7 +50,7 @@ def command(
     The episodes are those that `modrl eval` scores with the same seed. With no screen, one is saved in
     RUN as a GIF.
     """
-    from modrl.runs.opening import load
+    from modrl.runs.loading import load
     from modrl.runs.scoring import game_for
     from modrl.settings import parse_assignments
     from modrl.viewer import playlists, recording

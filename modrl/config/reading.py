@@ -1,4 +1,4 @@
-"""A config: which game, which learner, and how the learner is set. Each learner checks its own tables."""
+"""Reading a config from files, names and changes. Each learner checks its own tables."""
 
 import os
 from collections.abc import Mapping
@@ -8,9 +8,12 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
+from msgspec.structs import asdict, replace
 
+from modrl.config.paths import from_folder
 from modrl.errors import InputError, inside, unknown
 from modrl.settings import Settings, convert, merge, nest, plain, read_toml
+from modrl.usercode.places import locate, spec_in
 
 
 class Config(Settings):
@@ -27,6 +30,32 @@ class Config(Settings):
     """`module:name` of a function that adds features and signals to a Gymnasium environment."""
     source: str = ""
     """The file or built-in name that the config came from, for messages."""
+    places: dict[str, str] = msgspec.field(default_factory=dict)
+    """The folder of each module that the config names, unless that module is installed."""
+
+
+def as_given(config: Config) -> dict[str, Any]:
+    """Return a config as plain tables. Its options stay exactly what they are."""
+    return plain(replace(config, options={})) | {"options": config.options}
+
+
+def named_modules(config: Config | Mapping[str, Any]) -> list[str]:
+    """Return the modules in a config's names of the form `module:name`."""
+    values = config if isinstance(config, Mapping) else asdict(config)
+
+    def table(owner: Any, key: str) -> Mapping[str, Any]:
+        return found if isinstance(found := owner.get(key), Mapping) else {}
+
+    modules = table(values, "modules")
+    names = [values.get("game"), values.get("derive"), table(values, "gate").get("kind")]
+    names += [table(modules, name).get("values") for name in modules]
+    return list(dict.fromkeys(n.partition(":")[0] for n in names if isinstance(n, str) and ":" in n))
+
+
+def pinned(config: Config, *folders: Path) -> Config:
+    """Give each module that has no place the one where it is found now, and drop places that serve none."""
+    places = {name: config.places.get(name) or locate(name, *folders) for name in named_modules(config)}
+    return replace(config, places={name: str(place) for name, place in places.items() if place})
 
 
 def built_in(folder: str = "") -> dict[str, Path]:
@@ -37,39 +66,58 @@ def built_in(folder: str = "") -> dict[str, Path]:
 
 
 def load_config(
-    source: str | PathLike[str] | Mapping[str, Any] | Config, *changes: Mapping[str, Any]
+    source: str | PathLike[str] | Mapping[str, Any] | Config,
+    *changes: Mapping[str, Any],
+    folder: Path | None = None,
 ) -> Config:
     """Read a config, and lay `changes` over it. Their keys may be dotted, as in `{"gate.kind": "vote"}`.
 
-    `source` is a TOML file, a built-in config, the name of a game, a dict or a `Config`.
+    `source` is a TOML file, a built-in config, the name of a game, a dict or a `Config`. A module is looked
+    for first beside the file that names it, and one that `changes` name in `folder`.
     """
     if isinstance(source, Config):
-        values = plain(source)
+        values = as_given(source)
     elif isinstance(source, Mapping):
-        values = _with_base(dict(source), Path(), ())
+        values = _with_base(dict(source), None, ())
     else:
         values = _read(source, Path(), ())
     for change in changes:
         for key, value in change.items():
-            values = _override(values, nest(key, value))
+            values = _override(values, nest(key, value), folder)
     with inside(values.get("source")):
-        return convert(values, Config)
+        options = values.get("options", {})  # They are the game's to judge, and may be infinite.
+        config = convert(values | {"options": {} if isinstance(options, Mapping) else options}, Config)
+    beside = [Path(config.source).parent] if config.source.endswith(".toml") else []
+    return pinned(replace(config, options=dict(options)), *([folder] if folder else []), *beside)
 
 
-def _override(values: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    """Merge, but drop the settings of a learner when one of the other family takes its place."""
+def _override(values: dict[str, Any], changes: Mapping[str, Any], folder: Path | None) -> dict[str, Any]:
+    """Merge, but drop the settings of a learner when one of the other family takes its place.
+
+    A module that `changes` name, and that lies in `folder`, gets that as its place.
+    """
     old, new = values.get("learner", {}), changes.get("learner")
     if isinstance(old, Mapping) and isinstance(new, Mapping) and "kind" in new:
         was_tabular, is_tabular = old.get("kind", "q") == "q", new["kind"] == "q"
         if was_tabular != is_tabular:
             values = {k: v for k, v in values.items() if k not in ("learner", "gate", "bins", "modules")}
-    return merge(values, changes)
+    found = {
+        name: locate(name, folder) for name in named_modules(changes) if folder and spec_in(folder, name)
+    }
+    places = {name: str(place) for name, place in found.items() if place}
+    return merge(merge(values, {"places": places}), changes)
 
 
 def _read(source: str | PathLike[str], folder: Path, parents: tuple[Path, ...]) -> dict[str, Any]:
     name, path, known = str(source), folder / source, built_in()
     if isinstance(source, str) and name in known:
         path = known[name]
+    elif path.suffix == ".py" or ".py:" in name:
+        stem = Path(name.partition(".py:")[0]).stem
+        raise InputError(
+            f"{name}: this is a Python file, and not a config. In its folder, name the game in it as "
+            f'{stem}:NAME, such as {stem}:game, or write game = "{stem}:NAME" in a .toml file beside it.'
+        )
     elif path.suffix == ".toml" or os.path.isfile(path) or not isinstance(source, str):
         name = str(path)
     elif os.path.isfile(f"{path}.toml"):
@@ -82,23 +130,20 @@ def _read(source: str | PathLike[str], folder: Path, parents: tuple[Path, ...]) 
     if path.resolve() in parents:
         raise InputError(f"{path}: `base` leads back to this file. Remove one `base` from the circle.")
     values = read_toml(path)
-    options = values.get("options")
-    if isinstance(options, dict) and isinstance(options.get("level"), str):
-        options["level"] = str(path.parent / os.path.expanduser(options["level"]))
+    if isinstance(values.get("options"), dict):
+        values["options"] = from_folder(values["options"], path.parent)
     with inside(name):
         return _with_base(values, path.parent, (*parents, path.resolve())) | {"source": name}
 
 
-def _with_base(values: dict[str, Any], folder: Path, parents: tuple[Path, ...]) -> dict[str, Any]:
+def _with_base(values: dict[str, Any], folder: Path | None, parents: tuple[Path, ...]) -> dict[str, Any]:
     base = values.pop("base", None)
-    if base is None:
-        return values
-    if not isinstance(base, str):
+    if base is not None and not isinstance(base, str):
         raise InputError('base: expected the name of a config, as in base = "platformer".')
-    return _override(_read(base, folder, parents), values)
+    return _override({} if base is None else _read(base, folder or Path(), parents), values, folder)
 
 
 def _is_installed_game(name: str) -> bool:
-    from modrl.usercode.finding import installed
+    from modrl.usercode.plugins import installed
 
     return name in installed("games")

@@ -15,7 +15,7 @@ from modrl.experiments.spec import Experiment
 from modrl.experiments.store import PLOT
 from modrl.experiments.summary import Series, Summary, by_game
 from modrl.experiments.tables import results_csv, tables, to_csv
-from modrl.runs.folder import atomic, locked
+from modrl.storage.files import atomic, locked
 
 _HEAD = """<!doctype html>
 <html lang="en">

@@ -1,7 +1,7 @@
 """Running an experiment: plan its jobs, run those that have not finished, and report."""
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from os import PathLike
@@ -16,7 +16,6 @@ from modrl.experiments.pool import run_here
 from modrl.experiments.spec import Trial, load_experiment, place
 from modrl.experiments.store import Store
 from modrl.experiments.summary import Series, Summary, summarise
-from modrl.usercode.finding import beside
 
 
 @dataclass
@@ -50,7 +49,7 @@ def bench(
     `progress` is called with the jobs done and their total, and `failed` as soon as one fails.
     """
     experiment = load_experiment(source, changes)
-    with beside(str(experiment.path)):
+    with nullcontext():
         with inside(source):
             chosen = _choose(experiment.trials, only)
             all_series = [_plan(trial) for trial in experiment.trials]

@@ -62,7 +62,7 @@ class _File(_Game):
     games: list[str] | Table = msgspec.field(default_factory=list)
 
 
-_CONFIG_KEYS = [key for key in Config.__struct_fields__ if key != "source"]
+_CONFIG_KEYS = [key for key in Config.__struct_fields__ if key not in ("source", "places")]
 
 
 @dataclass(frozen=True)
@@ -198,7 +198,9 @@ def _grid_of(game: str, method: str, baseline: str, layers: list[Table], folder:
     for point in product(*axes.values()):
         setting = dict(zip(axes, point, strict=True))
         located = {key: _anchor(v, folder) if key == "options.level" else v for key, v in setting.items()}
-        config = load_config(_base(plan.base, folder) if plan.base else {}, *changes, located, last)
+        config = load_config(
+            _base(plan.base, folder) if plan.base else {}, *changes, located, last, folder=folder
+        )
         yield Trial(
             game=game or config.game,
             method=method,

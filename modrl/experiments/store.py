@@ -9,7 +9,7 @@ import msgspec
 
 from modrl.errors import InputError
 from modrl.experiments.jobs import Job, Outcome
-from modrl.runs.folder import atomic, locked
+from modrl.storage.files import atomic, locked
 
 PLOT = re.compile(r"curves-\d+\.png")
 _OUTPUTS = re.compile(rf"jobs|results\.csv|summary\.csv|report\.html|{PLOT.pattern}", re.IGNORECASE)

@@ -55,7 +55,7 @@ class ModularAgent(Agent):
         """The player of training."""
         return Player(self.model)
 
-    def learn(self, steps: int, updates: int | None = None) -> None:
+    def _learn(self, steps: int, updates: int | None = None) -> None:
         limits = self.steps + steps, 2**62 if updates is None else self.updates + updates
         exchanges, explorer = self.sessions[0].exchanges, self.explorer
         while True:

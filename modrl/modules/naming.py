@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from modrl.errors import inside, unknown
-from modrl.usercode.finding import import_named, installed
+from modrl.usercode.loading import import_named
+from modrl.usercode.plugins import installed
 
 
 def find_named(
@@ -17,4 +18,4 @@ def find_named(
     if not colon and name not in installed(group):
         raise unknown(what, name, [*built_in, *installed(group)], where)
     with inside(where):
-        return getattr(import_named(module), attribute, None) if colon else installed(group)[name].load()
+        return getattr(import_named(module, places), attribute, None) if colon else installed(group)[name].load()

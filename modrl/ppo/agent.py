@@ -104,7 +104,7 @@ class PolicyAgent(Agent):
             )
         return kernels
 
-    def learn(self, steps: int, updates: int | None = None) -> None:
+    def _learn(self, steps: int, updates: int | None = None) -> None:
         state, rollout, collect = self.state, self.settings.rollout, self._kernels["collect"]
         last_step, last_update = self.steps + steps, 2**62 if updates is None else self.updates + updates
         if self._failure:

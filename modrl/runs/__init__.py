@@ -1,1 +1,1 @@
-"""A run: its folder and formats, and training, opening and scoring its agent."""
+"""Work on any agent: training it, opening and resuming its run, and scoring it."""

@@ -1,67 +1,137 @@
-"""Opening a saved run as an agent."""
+"""Opening a saved run, or a pickle, as an agent."""
 
-import sys
-from importlib.machinery import PathFinder
+import warnings
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from msgspec.structs import replace
 
 from modrl.agent import Agent
-from modrl.catalog import make_agent
+from modrl.catalog import learner_for, make_game
+from modrl.config.paths import unanchored
+from modrl.config.reading import named_modules
 from modrl.errors import InputError, inside
-from modrl.game import Embedded
-from modrl.runs import folder as runs
+from modrl.game import BaseGame, Embedded
+from modrl.storage import folder as storage
+from modrl.storage.fit import button_differences, differences
+from modrl.storage.header import Header
+from modrl.usercode.loading import stored_code
+from modrl.usercode.places import imported, locate, location, spec_in
+from modrl.usercode.reads import digest
+from modrl.usercode.sealing import seal
 
 
-def load(folder: str | PathLike[str], *, env: Any = None) -> Agent:
-    """Open a run. One that was trained with `env=` on an unregistered environment needs it again."""
-    folder = Path(folder)
-    header, arrays = runs.read(folder)
-    saved = header.config
+def open_run(run: str | PathLike[str], env: Any = None, places: dict[str, str] | None = None) -> Agent:
+    """Open a run. Its code is in `places` if they are given, and otherwise wherever it can be found."""
+    seal(folder := Path(run))
+    fingerprint = storage.fingerprint(folder)
+    header, arrays = storage.read(folder)
     with inside(folder):
-        for name in (saved.game, saved.derive, saved.gate.get("kind")):
-            _refuse_stored_code(str(name), folder, saved.source)
-        kept = {k: Embedded(v) if isinstance(v, dict) else v for k, v in header.embedded.items()}
-        agent = make_agent(replace(saved, options=saved.options | kept), header.seed, env)
-        _compare("features", header.features, list(agent.game.all_features))
-        buttons = [f"{name} ({button.values} values)" for name, button in agent.game.buttons.items()]
-        _compare("buttons", [f"{name} ({values} values)" for name, values in header.buttons.items()], buttons)
-    agent.config = replace(agent.config, options=saved.options)
-    try:
-        agent.restore(arrays)
-    except InputError as error:
-        raise InputError(f"{folder}: {error}") from None
-    except (KeyError, IndexError, TypeError, ValueError) as error:
-        raise runs.damaged(folder, error) from None
-    agent.metrics = header.metrics
-    agent.homes.add(folder.resolve())
+        found = {module: _place(module, header, folder, places) for module in named_modules(header.config)}
+        _move_code(header, {module: str(place) for module, place in found.items() if place})
+        _warn_of_edits(header, f"{folder}: ")
+        agent = _build(header, env)
+        try:
+            agent.take_over(header, arrays)
+        except InputError:
+            raise
+        except (KeyError, IndexError, TypeError, ValueError) as error:
+            raise storage.damaged(folder, error) from None
+    agent.homes[folder.resolve()] = fingerprint
     return agent
 
 
-def _refuse_stored_code(name: str, folder: Path, source: str) -> None:
-    """Refuse a `module:name` that would be imported from inside the run."""
-    module = name.partition(":")[0].partition(".")[0]
-    if ":" not in name or module in sys.modules:
-        return
-    places = [*sys.path, *([str(Path(source).parent)] if source.endswith(".toml") else []), "."]
-    spec = PathFinder.find_spec(module, [str(Path(place).resolve()) for place in places])
-    locations = [spec.origin, *(spec.submodule_search_locations or [])] if spec else []
-    parts = name.partition(":")[0].split(".")[1:]
-    candidates = [Path(location).joinpath(*parts) for location in locations if location]
-    if any(candidate.resolve().is_relative_to(folder.resolve()) for candidate in candidates):
-        raise InputError(
-            f"the module {module!r} lies inside the run, and opening a run never executes code stored "
-            "in it. If you trust the code, move it out of the run's folder."
+def _place(module: str, header: Header, run: Path, places: dict[str, str] | None) -> Path | None:
+    """Choose the folder of a module: the first with the very code that the run had, or else with any."""
+    saved, top = header.config.places.get(module), module.partition(".")[0]
+    known = [Path(saved), run / header.nearby.get(module, saved)] if saved else []
+    if header.config.source.endswith(".toml") and (saved or not header.origin.files):
+        known.append(Path(header.config.source).parent)
+    if places is not None:
+        known = [Path(places[module])] if module in places else []
+    candidates = [folder.resolve() for folder in [*known, locate(module)] if folder and spec_in(folder, top)]
+    own = location(getattr(imported(top), "__spec__", None))
+    safe = [f for f in candidates if not _is_stored(f, module, run) or (own and own.parent.resolve() == f)]
+    if candidates and not safe:
+        raise stored_code(module)
+    same = [f for f in safe if saved and not edited_files(header.origin.files, {saved: str(f)})]
+    return next(iter(safe if places is not None else same or safe), None)
+
+
+def _is_stored(folder: Path, module: str, run: Path) -> bool:
+    path = folder.joinpath(*module.split("."))
+    forms = [form for file in (path, path.with_suffix(".py")) for form in (file, file.resolve())]
+    return any(form.is_relative_to(run.resolve()) for form in forms)
+
+
+def _moved(path: str, moves: dict[str, str]) -> str:
+    old = max((old for old in moves if Path(path).is_relative_to(old)), key=len, default=None)
+    return path if old is None else str(moves[old] / Path(path).relative_to(old))
+
+
+def edited_files(files: dict[str, str], moves: dict[str, str]) -> list[str]:
+    """Return the files that have changed since their digests were taken, after folders have moved."""
+    now = {_moved(path, moves): known for path, known in files.items()}
+    return [path for path, known in now.items() if digest(path) not in (known, "")]
+
+
+def _move_code(header: Header, places: dict[str, str]) -> None:
+    moves = {old: places.get(module, old) for module, old in header.config.places.items()}
+    header.origin.files = {_moved(path, moves): known for path, known in header.origin.files.items()}
+    header.config = replace(header.config, places=places)
+
+
+def _warn_of_edits(header: Header, place: str) -> None:
+    if edited := edited_files(header.origin.files, {}):
+        warnings.warn(
+            f"{place}the code or data that this agent was trained with has changed since: "
+            f"{_first_few(edited)}. It now plays the game as it is today.",
+            stacklevel=1,
         )
 
 
-def _compare(what: str, saved: list[str], current: list[str]) -> None:
-    if saved != current:
-        changes = [f"{name} is gone" for name in saved if name not in current]
-        changes += [f"{name} is new" for name in current if name not in saved]
+def _first_few(items: list[str]) -> str:
+    return "; ".join(items[:6]) + f"; and {len(items) - 6:,} more" * (len(items) > 6)
+
+
+def _build(header: Header, env: Any) -> Agent:
+    """Make the agent that a header describes, with nothing learned."""
+    config = replace(header.config, options=unanchored(header.config.options, header.origin.given["options"]))
+    embedded = {key: Embedded(v) if isinstance(v, dict) else v for key, v in header.embedded.items()}
+    learner, game = learner_for(config), make_game(replace(config, options=config.options | embedded), env)
+    if changes := button_differences(header.buttons, game) or differences(header.uses, game):
         raise InputError(
-            f"the game's {what} have changed since this run was saved: "
-            f"{', '.join(changes[:6]) or 'their order differs'}. Restore the game, or train anew."
+            f"the game has changed since this run was saved: {_first_few(changes)}. "
+            "Restore the game, or train anew."
         )
+    _warn_of_renumbering(header.features, game)
+    with inside(config.source):
+        return learner(config, game, header.seed)
+
+
+def _warn_of_renumbering(saved: list[str], game: BaseGame) -> None:
+    """Features such as `obs3` are named by their position, so one that was put in before them moves them."""
+    stems = [{name for name in names if name[-1:].isdigit()} for names in (saved, game.features)]
+    shared = {name.rstrip("0123456789") for name in stems[0] & stems[1]}
+    new = sorted(name for name in stems[1] - stems[0] if name.rstrip("0123456789") in shared)
+    if new and not game.replayable:
+        warnings.warn(
+            f"the observation has gained {new[0]}. This agent is right only if the new numbers come last.",
+            stacklevel=1,
+        )
+
+
+def pickled(agent: Agent) -> tuple[Any, ...]:
+    """Return what `Agent.__reduce__` does."""
+    return _unpickled, (*agent.snapshot(), None, agent.muted)
+
+
+def _unpickled(header: Header, arrays: dict[str, np.ndarray], env: Any, muted: set[str]) -> Agent:
+    _warn_of_edits(header, "")
+    agent = _build(header, env)
+    agent.take_over(header, arrays)
+    for module in muted:
+        agent.mute(module)
+    return agent

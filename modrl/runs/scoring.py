@@ -1,6 +1,8 @@
 """Scoring an agent, with no learning or exploring, on episodes that training never saw."""
 
+import warnings
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, fields
 from os import PathLike
 from typing import Any
@@ -10,11 +12,15 @@ from msgspec.structs import replace
 
 from modrl.agent import Agent
 from modrl.catalog import make_game
+from modrl.compiled import record
 from modrl.errors import InputError
-from modrl.game import CLEARED, BaseGame
-from modrl.interrupts import Pace
+from modrl.game import CLEARED, BaseGame, Game
+from modrl.interrupts import Pace, stoppable
+from modrl.rng import GlobalGenerators, environment_seeds
 from modrl.runs.intervals import mean_interval, wilson
-from modrl.session import EPISODE, HISTORY, SCORE, Session
+from modrl.session import EPISODE, HISTORY, SCORE, Session, reset_seed
+from modrl.storage.fit import button_differences, changed
+from modrl.storage.header import uses_of
 
 MAX_EPISODES = 10_000_000
 
@@ -32,7 +38,10 @@ class Result:
     failures: dict[str, int]
     """How many of the episodes that were not cleared ended in each way, commonest first."""
     log: np.ndarray = field(repr=False, compare=False)
-    """The `reward`, `length` and `status` of each episode."""
+    """The `reward`, `length` and `status` of each episode, its number `episode`, and `seed`.
+
+    That is the seed with which the `reset` of the game's Gymnasium environment starts the episode.
+    """
 
     def summary(self) -> dict[str, Any]:
         """Return what `modrl eval --json` prints."""
@@ -72,10 +81,39 @@ def game_for(
     if not changes:
         return agent.game
     kept = {**agent.config.options, **agent.game.embedded}
+    for key in changes:  # An option that is asked for takes the place of files that would override it.
+        if (overriding := agent.game.overridden.get(key, "")) in agent.game.embedded:
+            kept.pop(overriding, None)
     game = make_game(replace(agent.config, options=kept | changes, source=""))
-    if (game.all_features.keys(), game.buttons) != (agent.game.all_features.keys(), agent.game.buttons):
-        raise InputError("these options change the game's features or buttons. Train an agent with them.")
+    for key in changes.keys() & game.overridden.keys():
+        other = game.overridden[key]
+        raise InputError(f"the option {key} has no effect with this {other}. Change or remove one of them.")
+    _check_fit(agent, game)
+    game.remember(agent.game.memory())
     return game
+
+
+def _check_fit(agent: Agent, game: BaseGame) -> None:
+    """Refuse a game that the agent would misread. A compiled game's names keep their meaning in any range."""
+    uses, now = uses_of(agent.game, *agent.used()), uses_of(game, game.all_features, ())
+    faults = button_differences({name: b.values for name, b in agent.game.buttons.items()}, game)
+    faults += changed("button", uses.buttons, now.buttons)
+    if list(game.all_features) != list(agent.game.all_features):
+        faults.append("it has other features")
+    ranges = list(changed("feature", uses.features, now.features))
+    if not isinstance(game, Game):
+        faults += changed("feature", {k: f for k, f in uses.features.items() if f["whole"]}, now.features)
+    if faults:
+        raise InputError(
+            f"these options change the game's features or buttons: {faults[0]}. Train an agent with them."
+        )
+    if ranges:
+        warnings.warn(f"with these options {ranges[0]}. The agent learned the former.", stacklevel=1)
+
+
+def aside(game: BaseGame, *seed: int) -> AbstractContextManager[None]:
+    """Keep the block's play from changing what a Python game draws from the global generators elsewhere."""
+    return nullcontext() if isinstance(game, Game) else GlobalGenerators(*seed)
 
 
 def score(
@@ -87,17 +125,18 @@ def score(
     progress: Callable[[int, int], None] | None = None,
 ) -> Result:
     """Play `episodes` episodes of a session, from number `first`. A session can be scored repeatedly."""
-    if not 1 <= episodes <= MAX_EPISODES:
-        raise InputError(f"the number of episodes must be from 1 to {MAX_EPISODES:,}, not {episodes:,}.")
+    if not (isinstance(episodes, int | np.integer) and 1 <= episodes <= MAX_EPISODES):
+        raise InputError(f"the number of episodes must be from 1 to {MAX_EPISODES:,}, not {episodes!r}.")
     exchange, pace, log = session.exchange, Pace(), np.zeros(episodes, EPISODE)
     exchange.episode, exchange.playing, exchange.finished = first, 0, 0
-    while (done := int(exchange.finished)) < episodes:
-        with pace.slice(10**9) as steps:
-            agent.play(session, steps, first + min(episodes, done + HISTORY))
-        log[done : exchange.finished] = exchange.history[np.arange(done, exchange.finished) % HISTORY]
-        if progress:
-            progress(int(exchange.finished), episodes)
     game = session.game
+    with stoppable(), aside(game, exchange.stream, exchange.seed, first):
+        while (done := int(exchange.finished)) < episodes:
+            with pace.slice(10**9) as steps:
+                agent.play(session, steps, first + min(episodes, done + HISTORY))
+            log[done : exchange.finished] = exchange.history[np.arange(done, exchange.finished) % HISTORY]
+            if progress:
+                progress(int(exchange.finished), episodes)
     counts = np.bincount(log["status"], minlength=len(game.endings)).tolist()
     failures = {name: counts[i] for i, name in enumerate(game.endings) if counts[i] and i != CLEARED}
     return Result(
@@ -108,5 +147,20 @@ def score(
         clear_rate=counts[CLEARED] / episodes if game.clears else None,
         clear_rate_ci95=wilson(counts[CLEARED], episodes) if game.clears else None,
         failures=dict(sorted(failures.items(), key=lambda item: -item[1])),
-        log=log,
+        log=_with_seeds(log, session, first),
     )
+
+
+def _with_seeds(log: np.ndarray, session: Session, first: int) -> np.ndarray:
+    numbers, stream, seed = (
+        np.arange(len(log)) + first,
+        int(session.exchange.stream),
+        int(session.exchange.seed),
+    )
+    if isinstance(session.game, Game):
+        seeds = numbers.astype(np.uint64 if reset_seed(seed, 0) < 2**64 else object) + reset_seed(seed, 0)
+    else:
+        seeds = environment_seeds(stream, seed, numbers)
+    full = np.zeros(len(log), record(*EPISODE.descr, ("episode", "i8"), ("seed", seeds.dtype)))
+    full[list(EPISODE.names or ())], full["episode"], full["seed"] = log, numbers, seeds
+    return full

@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
-from modrl.agent import Agent
+from modrl.agent import Agent, check_steps
 from modrl.catalog import make_agent
-from modrl.config.reading import Config, load_config
+from modrl.config.reading import Config, load_config, pinned
 from modrl.errors import InputError
-from modrl.interrupts import Pace, deferred_stop
-from modrl.runs import folder as runs
-from modrl.runs.opening import load
-from modrl.settings import plain
+from modrl.interrupts import Pace, deferred_stop, stoppable
+from modrl.runs import resuming
+from modrl.storage import folder as storage
+from modrl.storage.header import savable
 
 CURVE_POINTS = 100
 CHECKPOINT_SECONDS = 10.0
@@ -46,21 +46,28 @@ def train(
         raise InputError('give a config, as in train("platformer"), or a Gymnasium instance as env=.')
     if resume and out is None:
         raise InputError("there is no run to resume. Name its folder with --out.")
-    changes: dict[str, Any] = {} if steps is None else {"steps": steps}
+    changes: dict[str, Any] = {} if steps is None else {"steps": check_steps(steps)}
     if env is None:
         wanted = load_config(config or "", changes)
     else:
         from modrl.adapters.gymnasium.game import describe
 
-        wanted = replace(load_config(config or {}, changes, {"game": ""}), **describe(env))
+        wanted = pinned(replace(load_config(config or {}, changes, {"game": ""}), **describe(env)))
     folder = None if out is None else Path(out)
-    # A fresh agent is built first, so that a faulty config leaves no folder behind.
-    agent = None if resume else make_agent(wanted, seed or 0, env)
-    with runs.claim(folder, fresh=not resume) if folder else nullcontext():
-        if agent is None and folder and (folder / runs.CHECKPOINT).exists():
-            agent = _reopen(folder, wanted, seed, env)
-        agent = agent or make_agent(wanted, seed or 0, env)
-        carry_on(agent, folder, progress, progress_seconds)
+    if folder:
+        savable(wanted)
+    with stoppable(insist=True):
+        # A fresh agent is built first, so that a faulty config leaves no folder behind.
+        agent = None if folder and storage.holds_run(folder) else make_agent(wanted, seed or 0, env)
+        with storage.claim(folder) if folder else nullcontext():
+            if folder and storage.holds_run(folder):
+                if not resume:
+                    raise InputError(
+                        f"{folder}: there is a run here already. Choose another folder, or add --resume."
+                    )
+                agent = resuming.resume(folder, wanted, seed, env)
+            agent = agent or make_agent(wanted, seed or 0, env)
+            carry_on(agent, folder, progress, progress_seconds)
     return agent
 
 
@@ -89,7 +96,7 @@ def carry_on(
                     if folder:
                         agent.checkpoint(folder)
                     raise
-            if folder and (started := time.monotonic()) > due and agent.steps < total:
+            if folder and not stop.is_set() and (started := time.monotonic()) > due and agent.steps < total:
                 agent.checkpoint(folder)
                 due = time.monotonic() + max(CHECKPOINT_SECONDS, 33 * (time.monotonic() - started))
         if folder:
@@ -114,30 +121,3 @@ def _measure(agent: Agent) -> dict[str, float | None]:
         **totals,
         **{name: value if np.isfinite(value) else None for name, value in agent.diagnostics().items()},
     }
-
-
-def _reopen(folder: Path, wanted: Config, seed: int | None, env: Any) -> Agent:
-    """Open a run to train it further, unless the config or the seed contradicts it."""
-    agent = load(folder, env=env)
-    asked = plain(replace(wanted, steps=agent.config.steps, source=agent.config.source))
-    differing = _contradiction(asked, plain(agent.config), "")
-    if seed is not None and seed != agent.seed:
-        differing = f"the seed {agent.seed}, not {seed}"
-    if differing:
-        raise InputError(
-            f"{folder}: this run has {differing}. Resume it as it began, or choose another --out."
-        )
-    if wanted.steps < agent.steps:
-        raise InputError(
-            f"{folder}: this run has taken {agent.steps:,} steps already. --steps is the total, so give more."
-        )
-    agent.config = replace(agent.config, steps=wanted.steps)
-    return agent
-
-
-def _contradiction(asked: Any, saved: Any, key: str) -> str | None:
-    """Describe the first setting in `asked` that differs in `saved`, which also holds the defaults."""
-    if isinstance(asked, dict) and isinstance(saved, dict):
-        found = (_contradiction(value, saved.get(k), f"{key}.{k}".strip(".")) for k, value in asked.items())
-        return next(filter(None, found), None)
-    return None if asked == saved else f"{key} = {saved!r}, not {asked!r}"

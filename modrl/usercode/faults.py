@@ -4,7 +4,6 @@ import ctypes
 import linecache
 import os
 import sys
-import sysconfig
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +11,7 @@ from pathlib import Path
 from types import FrameType
 
 from modrl.errors import InputError, RunError
+from modrl.usercode.places import is_library, public_name
 
 named_packages: set[str] = set()
 """The top-level packages that a config named. They count as the user's code wherever they are installed."""
@@ -27,11 +27,12 @@ def is_users(file: str) -> bool:
     path = Path(file).resolve()
     if not path.is_file() or path.is_relative_to(Path(__file__).resolve().parents[1]):
         return False
-    libraries = [Path(sysconfig.get_path(name)).resolve() for name in ("purelib", "platlib", "stdlib")]
-    for folder in [*(p for p in path.parents if p.name in ("site-packages", "dist-packages")), *libraries]:
-        if path.is_relative_to(folder):
-            return path.relative_to(folder).parts[0].removesuffix(".py") in named_packages
-    return True
+    if not is_library(str(path)):
+        return True
+    tops = (
+        path.relative_to(folder).parts[0] for folder in path.parents if is_library(os.path.join(folder, ""))
+    )
+    return any(top.removesuffix(".py") in named_packages for top in tops)
 
 
 def quote(file: str, line: int, function: str = "") -> str:
@@ -60,7 +61,7 @@ def explain(error: BaseException) -> str | None:
     if failed_call.value in calls:
         places.insert(0, quote(*calls[failed_call.value]))
         failed_call.value = 0
-    message = f"{type(error).__name__}: {error}".removesuffix(": ")
+    message = public_name(f"{type(error).__name__}: {error}".removesuffix(": "))
     if isinstance(error, SyntaxError) and error.filename and error.lineno and is_users(error.filename):
         places, message = [quote(error.filename, error.lineno)], f"{type(error).__name__}: {error.msg}"
     if not places:  # gymnasium.make raises a constructor's TypeError anew.

@@ -8,7 +8,7 @@ from itertools import count
 from pathlib import Path
 
 from modrl.errors import InputError
-from modrl.runs.folder import replacing
+from modrl.storage.files import replacing
 
 
 def check_target(path: Path, formats: Sequence[str]) -> None:

@@ -17,7 +17,7 @@ from modrl.errors import GameError
 from modrl.ppo.inputs import count_inputs, encode, make_encoder, without_ids
 from modrl.ppo.settings import read_settings
 from modrl.ppo.state import IS_CUT
-from modrl.runs import folder as runs
+from modrl.storage import folder as storage
 
 KINDS = ["ppo", "ppo-aux", "unreal"]
 
@@ -311,7 +311,7 @@ def test_bad_settings_are_refused_by_name(changes, message):
 )
 def test_a_damaged_run_is_refused(tmp_path, name, value):
     modrl.train(small("ppo", one_hot=0), steps=130, out=tmp_path)
-    header, arrays = runs.read(tmp_path)
-    runs.write(tmp_path, header, arrays | {name: np.full_like(arrays[name], value)})
+    header, arrays = storage.read(tmp_path)
+    storage.write(tmp_path, header, arrays | {name: np.full_like(arrays[name], value)})
     with pytest.raises(modrl.InputError, match="damaged"):
         modrl.load(tmp_path)

@@ -15,7 +15,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import modrl
-from modrl.runs import folder as runs
+from modrl.storage import folder as storage
 
 CONFIG = toys.config(learner={"epsilon": {"start": 1.0, "end": 0.3, "steps": 400}}, options={"starts": 3})
 
@@ -32,11 +32,11 @@ def run(tmp_path):
 
 
 def rewrite(run, arrays=None, **header):
-    with np.load(run / runs.CHECKPOINT) as file:
+    with np.load(run / storage.CHECKPOINT) as file:
         members = dict(file)
     text = json.dumps(json.loads(members["header"].tobytes()) | header)
     np.savez(
-        run / runs.CHECKPOINT, **members | {"header": np.frombuffer(text.encode(), "u1")} | (arrays or {})
+        run / storage.CHECKPOINT, **members | {"header": np.frombuffer(text.encode(), "u1")} | (arrays or {})
     )
 
 
@@ -68,12 +68,12 @@ def test_seeds_matter():
 
 
 def test_a_run_is_never_overwritten_by_another(run):
-    before = (run / runs.CHECKPOINT).read_bytes()
+    before = (run / storage.CHECKPOINT).read_bytes()
     with pytest.raises(modrl.InputError, match="a run here already"):
         modrl.train(CONFIG, steps=10, out=run)
     with pytest.raises(modrl.InputError, match="a run here already"):
         modrl.train(CONFIG, steps=10).save(run)
-    assert (run / runs.CHECKPOINT).read_bytes() == before
+    assert (run / storage.CHECKPOINT).read_bytes() == before
     modrl.load(run).save(run)
     modrl.train(CONFIG, steps=10).save(run, overwrite=True)
     assert modrl.load(run).steps == 10
@@ -131,7 +131,7 @@ def test_a_moved_run_opens(run, tmp_path):
 
 
 def test_damage_anywhere_gets_a_message_or_changes_nothing(run):
-    path, agent, refused = run / runs.CHECKPOINT, modrl.load(run), 0
+    path, agent, refused = run / storage.CHECKPOINT, modrl.load(run), 0
     whole = path.read_bytes()
     for place in np.random.default_rng(0).integers(len(whole), size=60):
         for damaged in whole[:place], whole[:place] + bytes([whole[place] ^ 4]) + whole[place + 1 :]:
@@ -187,7 +187,7 @@ def test_a_signal_leaves_a_run_that_resumes_exactly_as_in_another_process(tmp_pa
         [sys.executable, "-c", code, *arguments], cwd=tmp_path, stderr=subprocess.PIPE
     ) as child:
         try:
-            while child.poll() is None and not (folder / runs.CHECKPOINT).exists():
+            while child.poll() is None and not (folder / storage.CHECKPOINT).exists():
                 time.sleep(0.05)
             with pytest.raises(modrl.InputError, match="another process is writing"):
                 modrl.train(config, out=folder, resume=True)

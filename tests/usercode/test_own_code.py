@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import modrl
-from modrl.usercode.finding import installed
+from modrl.usercode.plugins import installed
 
 DOCS = Path(__file__).parents[2] / "docs"
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from modrl.errors import InputError, unknown
 from modrl.game import Feature
-from modrl.usercode.finding import import_named
+from modrl.usercode.loading import import_named
 
 
 class Step(NamedTuple):
@@ -78,11 +78,11 @@ def derive(
     return lambda function: Derived(function, dict(features), list(signals))
 
 
-def find_derived(name: str) -> Derived:
+def find_derived(name: str, places: Mapping[str, str]) -> Derived:
     module, _, attribute = name.partition(":")
     if not attribute:
         raise InputError(f'write module:function, as in "my_features:extras", not {name!r}.')
-    members = vars(import_named(module))
+    members = vars(import_named(module, places))
     if isinstance(found := members.get(attribute), Derived):
         return found
     if attribute in members:

@@ -212,8 +212,8 @@ def _draw(surface: Any, state: Record) -> None:
 def wrap(config: Config, env: Any = None) -> BaseGame:
     """Build the game for the Gymnasium environment that a config names, or for the instance `env`."""
     with inside("derive"):
-        derived = find_derived(config.derive) if config.derive else None
-    source: Named | Given = Named(config.game, config.options) if env is None else Given(env)
+        derived = find_derived(config.derive, config.places) if config.derive else None
+    source: Named | Given = Named(config.game, config.options, config.places) if env is None else Given(env)
     if env is not None and (_is_mujoco(env) or _compiled(env)):
         source = registered(env) or source
     sample = source.take()

@@ -18,7 +18,8 @@ from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, TimeLimit
 from modrl.adapters.gymnasium import mujoco_setup
 from modrl.errors import InputError, inside, unknown
 from modrl.game import BaseGame, GameFactory
-from modrl.usercode.finding import import_named, installed
+from modrl.usercode.loading import import_named
+from modrl.usercode.plugins import installed
 
 _INSTANCE = "an instance of "
 
@@ -36,8 +37,8 @@ def peel(env: Any) -> tuple[Any, int | None]:
 class Named:
     """Makes environments from an id or a class that a config names, and its options."""
 
-    def __init__(self, name: str, options: Mapping[str, Any]) -> None:
-        self.name, self.spec, self.options = name, _find(name), dict(options)
+    def __init__(self, name: str, options: Mapping[str, Any], places: Any = None) -> None:
+        self.name, self.spec, self.options = name, _find(name, places), dict(options)
         if "game" in options and str(self.spec.entry_point).startswith("modrl."):
             raise InputError("options.game: name the game with `game`, at the top of the config.")
         limit = options.get("max_episode_steps", 1)
@@ -74,7 +75,7 @@ class Named:
         return [*(p.name for p in parameters if p.kind is not p.VAR_KEYWORD), "max_episode_steps"]
 
 
-def _find(name: str) -> EnvSpec:
+def _find(name: str, places: Any) -> EnvSpec:
     if name.startswith(_INSTANCE):
         raise InputError(
             f"this was trained on {name.removeprefix(_INSTANCE)}, which was given as an instance and cannot "
@@ -82,7 +83,7 @@ def _find(name: str) -> EnvSpec:
         )
     module, colon, key = name.rpartition(":")
     with inside("game"):
-        members = vars(import_named(module)) if colon else {}
+        members = vars(import_named(module, places)) if colon else {}
     if key.startswith("modrl/") and key not in gymnasium.registry:
         for entry in installed("games").values():
             import_named(entry.module.partition(".")[0])
