@@ -36,7 +36,9 @@ def resume(folder: Path, wanted: Config, seed: int | None, env: Any) -> Agent:
     saved = storage.read(folder, header_only=True)[0]
     asked, given = as_given(wanted), saved.origin.given
     refuse(None if seed in (None, saved.seed) else f"the seed {saved.seed}, not {seed}")
-    refuse(next(_contradictions(_compared(asked), _compared(as_given(saved.config))), None))
+    refuse(
+        next(_contradictions({key: asked[key] for key in ("game", "derive")}, as_given(saved.config)), None)
+    )
     if wanted.steps < saved.steps:
         raise InputError(
             f"{folder}: this run has taken {saved.steps:,} steps already. --steps is the total, so give more."
@@ -46,8 +48,9 @@ def resume(folder: Path, wanted: Config, seed: int | None, env: Any) -> Agent:
             edited = edited_files(saved.origin.files, {old: place})
             refuse(f"the code in {old}, and {edited[0]} differs from it" if edited else None)
     agent = open_run(folder, env, wanted.places)
+    refuse(next(_contradictions(_compared(asked), as_given(agent.config)), None))
     refuse(next(_option_differences(wanted.options, given["options"], agent), None))
-    refuse(next(_omissions(_compared(given), wanted, agent), None))
+    refuse(next(_omissions(given, wanted, agent), None))
     agent.config = replace(agent.config, steps=wanted.steps)
     files = {path: digest(path) for path in agent.origin.files} | loaded_files(agent.config.places)
     agent.origin = replace(agent.origin, files=files)
@@ -93,7 +96,7 @@ def _omissions(given: dict[str, Any], wanted: Config, agent: Agent) -> Iterator[
     for key in saved["learner"].keys() & _WORKED_OUT:
         found = {k: v for k, v in saved["learner"][key].items() if k not in given["learner"].get(key, {})}
         learner[key] = found | learner.get(key, {})
-    missing = [path for path, _ in _leaves(given) if _at(asked, path) is _ABSENT]
+    missing = [path for path, _ in _leaves(_compared(given)) if _at(asked, path) is _ABSENT]
     if missing or len(wanted.modules) > 1:
         first = replace(wanted, learner=learner, steps=given["steps"], places=agent.config.places)
         resolved = as_given(type(agent)(first, agent.game, agent.seed).config)

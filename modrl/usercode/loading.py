@@ -159,7 +159,7 @@ def import_named(module: str, places: Mapping[str, str] | None = None) -> Module
                 return _load(home, f"{home.package}.{module}")
         if place and not spec_in(Path(place), module):
             raise ModuleNotFoundError(name=module)
-        if not folder and parts[0] in sys.stdlib_module_names - {"__main__"}:
+        if not folder and parts[0] in sys.stdlib_module_names and module not in sys.modules:
             raise InputError(f"{module!r} is part of Python, and holds no game or gate. Name your own file.")
         return import_module(module)
     except ModuleNotFoundError as error:

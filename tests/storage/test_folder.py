@@ -146,10 +146,11 @@ def test_damage_anywhere_gets_a_message_or_changes_nothing(run):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"format": 2}, "format 2.*Upgrade modrl"),
-        ({"features": ["x", "old"]}, "features have changed.*old is gone"),
-        ({"buttons": {"right": 3, "jump": 2}}, "buttons have changed"),
-        ({"embedded": {"top": 5}}, "ranges of the game's features have changed"),
+        ({"format": 99}, "format 99.*Upgrade modrl"),
+        ({"format": 0}, "damaged"),
+        ({"buttons": {"right": 3, "jump": 2}}, "the button right had 3 values, and has 2"),
+        ({"buttons": {"jump": 2, "right": 2}}, "the buttons were in the order jump, right"),
+        ({"embedded": {"top": 5}}, "the feature x was whole from 0 to 4, and is whole from 0 to 5"),
         ({"arrays": {"q": np.array([print], object)}}, "damaged"),
         ({"arrays": {"state": np.array([0, 1, 2, 99])}}, "damaged"),
         ({"arrays": {"game/presses": np.array([[7, 0]])}}, "damaged"),
