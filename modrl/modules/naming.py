@@ -18,4 +18,6 @@ def find_named(
     if not colon and name not in installed(group):
         raise unknown(what, name, [*built_in, *installed(group)], where)
     with inside(where):
-        return getattr(import_named(module, places), attribute, None) if colon else installed(group)[name].load()
+        return (
+            getattr(import_named(module, places), attribute, None) if colon else installed(group)[name].load()
+        )
