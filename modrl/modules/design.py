@@ -35,7 +35,7 @@ class Design:
         self, config: Config, game: BaseGame, gate: Gate | None = None, kind: type[Values] | None = None
     ) -> None:
         self.game, self._asked = game, config
-        places = getattr(config, "places", {})
+        places = config.places
         tables = convert_each(config.modules or {"all": {}}, dict[str, Any], "modules")
         kinds = {}
         for name, table in tables.items():
