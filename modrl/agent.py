@@ -202,10 +202,9 @@ class Agent(ABC):
 
     def take_over(self, header: Header, arrays: Mapping[str, np.ndarray]) -> None:
         """Carry on from a `snapshot` of an agent with the same config. This one must not have trained."""
-        kept = {name for name in arrays if name.startswith(GAME_PREFIX)}
-        self.game.remember({name.removeprefix(GAME_PREFIX): arrays[name] for name in kept})
+        self.game.remember(game_memory(arrays))
         self.game.strayed.update(header.strayed)
-        self.restore({name: array for name, array in arrays.items() if name not in kept})
+        self.restore({name: array for name, array in arrays.items() if not name.startswith(GAME_PREFIX)})
         self.origin, self.metrics = header.origin, header.metrics
 
     def __deepcopy__(self, memo: dict[int, Any] | None = None) -> Self:
@@ -222,6 +221,11 @@ class Agent(ABC):
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle is a run in memory, so the layer that opens runs says how it is rebuilt."""
         return resolve_name("modrl.runs.opening:pickled")(self)
+
+
+def game_memory(arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Return the game's share of a checkpoint's arrays."""
+    return {name.removeprefix(GAME_PREFIX): a for name, a in arrays.items() if name.startswith(GAME_PREFIX)}
 
 
 def check_steps(steps: Any) -> int:

@@ -31,7 +31,7 @@ def make_game(config: Config, env: Any = None) -> BaseGame:
     with inside(config.source):
         found = None if env is not None else _find(config)
         if not isinstance(found, BaseGame | GameFactory):
-            from modrl.adapters.gymnasium.game import wrap
+            from modrl.adapters.wrapping import wrap
 
             return wrap(config, env)
         if config.derive:

@@ -128,6 +128,8 @@ class BaseGame:
     view: View | None = None
     version: int | str = 1
     """Change it when a feature, signal or button takes a new meaning. Runs of other versions are refused."""
+    instance: Any = field(default=None, compare=False, repr=False)
+    """The user's own Gymnasium environment, if the game comes from that and not from a name."""
     strayed: set[str] = field(default_factory=set, init=False, compare=False, repr=False)
     """The features that play has shown outside their declared values."""
 
@@ -204,6 +206,10 @@ class BaseGame:
 
     def twin(self) -> "BaseGame":
         """Return the game for a copy of an agent. Playing either must not change the other."""
+        return self
+
+    def rehearsal(self) -> "BaseGame":
+        """Return the game for sampled play, which goes as training would but leaves `memory()` as it is."""
         return self
 
     @cached_property

@@ -8,7 +8,7 @@ from gymnasium import spaces
 
 from modrl.errors import InputError, RunError, unknown
 from modrl.game import CUT, RUNNING, BaseGame
-from modrl.session import SCORE, Session, check_seed
+from modrl.session import SCORE, Session, episode_of
 
 _RENDER_MODES = ["rgb_array", "human"]
 _LARGEST = np.finfo(np.float32).max
@@ -20,10 +20,13 @@ class GameEnv(gymnasium.Env):
     """An environment whose observation is the game's features, and whose action is its buttons.
 
     `reset(seed=s)` starts episode 0 of the seed `s`, as `modrl eval` does, and each `reset()` after it
-    the next episode. `info["signals"]` holds the step's signals by name.
+    the next episode. A seed from a result's log starts that very episode. `info["signals"]` holds the
+    step's signals by name.
     """
 
     metadata: dict[str, Any] = {"render_modes": _RENDER_MODES}  # noqa: RUF012
+    rebuilt: tuple[str, ...] = ("session", "_buttons", "_checked", "_clock")
+    """The attributes that a copy or a pickle leaves out, and that `__setstate__` makes anew."""
 
     def __init__(self, game: BaseGame, render_mode: str | None = None) -> None:
         modes = _RENDER_MODES if game.view else []
@@ -50,14 +53,15 @@ class GameEnv(gymnasium.Env):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
-        super().reset(seed=seed if seed is None else check_seed(seed))
+        start = None if seed is None else episode_of(seed)
+        super().reset(seed=seed if seed is None else int(seed))
         session = self.session
         if seed is None and self._seeded:
             session.begin()
         else:
-            session.exchange.seed = self.np_random.integers(2**63) if seed is None else seed
+            session.exchange.seed, episode = start or (self.np_random.integers(2**63), 0)
             self._seeded = True
-            session.begin(0)
+            session.begin(episode)
         if self.render_mode == "human":
             self.render()
         return session.features.copy(), self.describe() | {"signals": self._no_signals.copy()}
@@ -126,9 +130,10 @@ class GameEnv(gymnasium.Env):
 
     def __getstate__(self) -> dict[str, Any]:
         """A session holds addresses, so a copy starts its own and replays the episode so far."""
-        kept = ("game", "render_mode", "spec", "_np_random", "_np_random_seed", "_seeded")
         moment = int(self.session.exchange.seed), self.session.bookmark()
-        return {name: getattr(self, name) for name in kept} | {"moment": moment}
+        return {name: value for name, value in vars(self).items() if name not in self.rebuilt} | {
+            "moment": moment
+        }
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         GameEnv.__init__(self, saved["game"], saved["render_mode"])

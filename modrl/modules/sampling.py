@@ -45,7 +45,7 @@ def random_presses(game: BaseGame, steps: int) -> np.ndarray:
 def sample_features(game: BaseGame) -> np.ndarray:
     """Return the features seen in random play, with a row for each step."""
     presses, seen = random_presses(game, SAMPLED_STEPS), []
-    with Session(game, 0, TRAIN) as session:
+    with Session(game.rehearsal(), 0, TRAIN) as session:
         for step in within(SAMPLED_STEPS, SECONDS):
             if not session.exchange.playing:
                 session.begin()

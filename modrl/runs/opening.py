@@ -1,5 +1,6 @@
 """Opening a saved run, or a pickle, as an agent."""
 
+import pickle
 import warnings
 from os import PathLike
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
-from modrl.agent import Agent
+from modrl.agent import Agent, game_memory
 from modrl.catalog import learner_for, make_game
 from modrl.config.paths import unanchored
 from modrl.config.reading import named_modules
@@ -32,7 +33,7 @@ def open_run(run: str | PathLike[str], env: Any = None, places: dict[str, str] |
         found = {module: _place(module, header, folder, places) for module in named_modules(header.config)}
         _move_code(header, {module: str(place) for module, place in found.items() if place})
         _warn_of_edits(header, f"{folder}: ")
-        agent = _build(header, env)
+        agent = _build(header, arrays, env)
         try:
             agent.take_over(header, arrays)
         except InputError:
@@ -96,12 +97,14 @@ def _first_few(items: list[str]) -> str:
     return "; ".join(items[:6]) + f"; and {len(items) - 6:,} more" * (len(items) > 6)
 
 
-def _build(header: Header, env: Any) -> Agent:
+def _build(header: Header, arrays: dict[str, np.ndarray], env: Any) -> Agent:
     """Make the agent that a header describes, with nothing learned."""
     config = replace(header.config, options=unanchored(header.config.options, header.origin.given["options"]))
     embedded = {key: Embedded(v) if isinstance(v, dict) else v for key, v in header.embedded.items()}
     learner, game = learner_for(config), make_game(replace(config, options=config.options | embedded), env)
     if changes := button_differences(header.buttons, game) or differences(header.uses, game):
+        if memory := game_memory(arrays):
+            game.remember(memory)  # It names any wrapper that explains the changes.
         raise InputError(
             f"the game has changed since this run was saved: {_first_few(changes)}. "
             "Restore the game, or train anew."
@@ -125,12 +128,19 @@ def _warn_of_renumbering(saved: list[str], game: BaseGame) -> None:
 
 def pickled(agent: Agent) -> tuple[Any, ...]:
     """Return what `Agent.__reduce__` does."""
-    return _unpickled, (*agent.snapshot(), None, agent.muted)
+    instance = None
+    if agent.game.instance is not None:
+        from modrl.adapters.gymnasium.lending import Lender
+
+        instance = Lender(agent.game.instance).pickled()
+    return _unpickled, (*agent.snapshot(), instance, agent.muted)
 
 
-def _unpickled(header: Header, arrays: dict[str, np.ndarray], env: Any, muted: set[str]) -> Agent:
+def _unpickled(
+    header: Header, arrays: dict[str, np.ndarray], instance: bytes | None, muted: set[str]
+) -> Agent:
     _warn_of_edits(header, "")
-    agent = _build(header, env)
+    agent = _build(header, arrays, instance and pickle.loads(instance))
     agent.take_over(header, arrays)
     for module in muted:
         agent.mute(module)

@@ -50,7 +50,7 @@ def train(
     if env is None:
         wanted = load_config(config or "", changes)
     else:
-        from modrl.adapters.gymnasium.game import describe
+        from modrl.adapters.wrapping import describe
 
         wanted = pinned(replace(load_config(config or {}, changes, {"game": ""}), **describe(env)))
     folder = None if out is None else Path(out)

@@ -32,6 +32,8 @@ def _reader() -> Struct:
 class PlatformerEnv(GameEnv):
     """It takes the game's options, and adds the hero's motion and the enemies' positions to `info`."""
 
+    rebuilt = (*GameEnv.rebuilt, "_read", "_memory", "_positions")
+
     def __init__(self, render_mode: str | None = None, **options: Any) -> None:
         super().__init__(build("platformer", options), render_mode)
         self._find_fields()

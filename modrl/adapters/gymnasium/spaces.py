@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import reduce
 from operator import getitem
@@ -14,8 +14,11 @@ from gymnasium import spaces
 from modrl.errors import InputError
 from modrl.game import MAX_BUTTONS, MAX_FEATURES, Button, Feature
 
+_NUMERIC = spaces.Box | spaces.Discrete | spaces.MultiBinary | spaces.MultiDiscrete
 EXACT = 2**24
 """Features are float32, which holds whole numbers up to here. A Box's bound beyond it counts as none."""
+MISFIT = (TypeError, ValueError, KeyError, IndexError, OverflowError)
+"""What a writer raises for an observation that does not fit."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +63,7 @@ def _leaves(space: Any, limit: int) -> tuple[list[_Leaf], list[str]]:
         elif isinstance(part, spaces.Tuple):
             for index, inner in enumerate(part.spaces):
                 visit(inner, (*path, index), stem)
-        elif not isinstance(part, spaces.Box | spaces.Discrete | spaces.MultiBinary | spaces.MultiDiscrete):
+        elif not isinstance(part, _NUMERIC):
             unusable.append(f"{name} is a {type(part).__name__}, which has no fixed list of numbers")
         elif start + (size := math.prod(part.shape or ())) > limit:
             unusable.append(f"{name} has {size:,} numbers, which passes the limit of {limit:,} in all")
@@ -135,6 +138,72 @@ class Observations:
 
         return write_parts
 
+    def checking_writer(self, features: np.ndarray, *, exact: bool) -> Callable[[Any], None]:
+        """Like `writer`, but only for numbers. If `exact`, they must have the space's shapes and keys."""
+        write, space = self.writer(features), self.space
+        if not self._leaves:
+            return write
+        leaf = not isinstance(space, spaces.Dict | spaces.Tuple)
+        shape, dtype, scalars = (space.shape, space.dtype, not space.shape) if leaf else (None, None, False)
+        fits = _form_test(space, exact)
+
+        def write_checked(observation: Any) -> None:
+            kind = type(observation)
+            if not (
+                (kind is np.ndarray and observation.dtype is dtype and observation.shape == shape)
+                or (kind is int and scalars)
+                or fits(observation)
+            ):
+                raise ValueError
+            write(observation)
+
+        return write_checked
+
+    def has_exact_form(self, observation: Any) -> bool:
+        try:
+            return _form_test(self.space, exact=True)(observation)
+        except MISFIT:
+            return False
+
+    def misfit(self, observation: Any) -> str:
+        return (
+            f"the observation {observation!r:.200} does not fit the space {self.space!s:.200}. "
+            "Note that reset returns (observation, info)."
+        )
+
+
+def _form_test(space: Any, exact: bool) -> Callable[[Any], bool]:
+    """Return a test of whether a value is made of numbers, and if `exact`, laid out as a space says."""
+    if isinstance(space, spaces.Dict):
+        entries = {key: _form_test(inner, exact) for key, inner in space.spaces.items()}
+        return lambda value: (
+            (not exact or (isinstance(value, Mapping) and value.keys() <= entries.keys()))
+            and all(test(value[key]) for key, test in entries.items() if test is not _anything)
+        )
+    if isinstance(space, spaces.Tuple):
+        tests = [_form_test(inner, exact) for inner in space.spaces]
+        return lambda value: (
+            not isinstance(value, bytes | dict)
+            and (not exact or len(value) == len(tests))
+            and all(test(item) for test, item in zip(tests, value, strict=False))
+        )
+    if not isinstance(space, _NUMERIC) or math.prod(space.shape or ()) > MAX_FEATURES:
+        return _anything
+    shape = space.shape
+    any_shape = not exact or math.prod(shape or ()) == 1  # The writer sees to it that the size is right.
+
+    def test(value: Any) -> bool:
+        if type(value) is int or type(value) is float:
+            return any_shape
+        array = np.asarray(value)
+        return array.dtype.kind in "biuf" and (any_shape or array.shape == shape)
+
+    return test
+
+
+def _anything(value: Any) -> bool:
+    return True
+
 
 class Actions:
     """An action space's buttons. Each counts from 0, whatever the first value in its space."""
@@ -148,7 +217,9 @@ class Actions:
         for name, leaf, low, high in _elements(self._leaves, "action"):
             if leaf.whole and high - low >= EXACT:
                 raise InputError(f"the action's {name} has over {EXACT:,} values. Give it closer bounds.")
-            self.buttons[name] = Button(int(high - low) + 1) if leaf.whole else Button(span=(low, high))
+            self.buttons[name] = (
+                Button(int(high - low) + 1, start=int(low)) if leaf.whole else Button(span=(low, high))
+            )
 
     def reader(self, buttons: np.ndarray) -> Callable[[], Any]:
         """Return a function that builds a new action, within the space, from what `buttons` then holds."""

@@ -1,15 +1,22 @@
 """Gymnasium's standard MuJoCo tasks, stepped from compiled code."""
 
 import math
-from dataclasses import dataclass, fields
+import warnings
+from contextlib import ExitStack
+from dataclasses import dataclass, fields, replace
+from functools import partial
+from typing import Any
 
 import gymnasium
 import numpy as np
 
 from modrl.adapters.gymnasium.game import GymnasiumGame
+from modrl.adapters.gymnasium.layers import layers, peel
+from modrl.adapters.gymnasium.making import Maker
 from modrl.adapters.mujoco import engine
 from modrl.adapters.mujoco.tasks import TASKS
 from modrl.compiled import Record
+from modrl.errors import InputError
 from modrl.game import BaseGame, Engine
 from modrl.session import TUNE, Session
 
@@ -26,31 +33,56 @@ class MujocoGame(GymnasiumGame):
     def start(self, exchange: Record, *, drawing: bool = False) -> Engine:
         if drawing:
             return super().start(exchange, drawing=True)
-        env = self.source.take().unwrapped
-        return engine.start(env, TASKS[self.task](env), exchange)
+        with ExitStack() as stack:
+            env = self.source.take()
+            close = stack.callback(partial(self.source.release, env))
+            started = engine.start(env.unwrapped, TASKS[self.task](env.unwrapped), exchange, close)
+            stack.pop_all()
+        return started
 
 
-def accelerate(game: GymnasiumGame) -> BaseGame:
-    """Return the compiled form of a game if it is exactly a standard task, and otherwise the game."""
-    spec, options = getattr(game.source, "spec", None), getattr(game.source, "options", {})
-    if (
-        gymnasium.__version__ not in GYMNASIUM_VERSIONS
-        or spec is None
-        or spec.id not in TASKS
-        or (spec.kwargs.keys() | options.keys()) - {"max_episode_steps"}
-        or not engine.library()
-    ):
-        return game
-    values = {
-        item.name: getattr(game, item.name)
-        for item in fields(game)
-        if item.init and item.name != "replayable"
-    }
-    compiled = MujocoGame(**values, replayable=True, task=spec.id)
-    try:
-        return compiled if plays_alike(game, compiled, 100) else game
-    except (AttributeError, KeyError, ValueError):  # The environment lacks something that the rules read.
-        return game
+def accelerate(game: GymnasiumGame, sample: Any) -> MujocoGame | None:
+    """Return the compiled form of a game whose environments are like `sample`, or warn why it has none."""
+    spec = sample.unwrapped.spec
+    name = spec.id if spec and spec.id in gymnasium.registry else type(sample.unwrapped).__name__
+    if not (reason := _obstacle(game, sample, name)):
+        values = {item.name: getattr(game, item.name) for item in fields(game) if item.init}
+        compiled = replace(MujocoGame(**values, task=name), replayable=True)
+        try:
+            if plays_alike(game, compiled, 100):
+                return compiled
+            reason = "a trial of its compiled rules gave other results than Gymnasium's"
+        except InputError:
+            raise
+        except (AttributeError, KeyError, ValueError) as error:
+            reason = f"its compiled rules do not fit it ({error})"
+    warnings.warn(
+        f"{name} is not compiled, because {reason}. It goes through Gymnasium's step, which is slower and "
+        "cannot resume in mid-episode.",
+        stacklevel=1,
+    )
+    return None
+
+
+def _obstacle(game: GymnasiumGame, sample: Any, name: str) -> str | None:
+    """Say what keeps a game from being exactly a standard task, if anything does."""
+    if wrappers := layers(peel(sample)[0])[:-1]:
+        return f"it has the wrapper {type(wrappers[0]).__name__}"
+    if name not in TASKS:
+        return f"only these ids are: {', '.join(TASKS)}"
+    if game.derived:
+        return "the config has `derive`"
+    if options := sorted(sample.unwrapped.spec.kwargs.keys() - {"render_mode"}):
+        return f"it has the option {options[0]}"
+    if not isinstance(game.source, Maker):
+        return "this instance differs from a new one"
+    if "render_mode" in game.source.options:
+        return "it has the option render_mode"
+    if gymnasium.__version__ not in GYMNASIUM_VERSIONS:
+        return f"its rules are those of Gymnasium {GYMNASIUM_VERSIONS[-1]}, not {gymnasium.__version__}"
+    if not engine.library():
+        return "MuJoCo's C library is not in the folder of its Python package"
+    return None
 
 
 def plays_alike(reference: BaseGame, game: BaseGame, steps: int) -> bool:

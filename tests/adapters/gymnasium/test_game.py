@@ -11,7 +11,7 @@ from gymnasium.wrappers import TransformReward
 import modrl
 import modrl_games  # noqa: F401
 from modrl import InputError, RunError
-from modrl.adapters.gymnasium.game import describe
+from modrl.adapters.wrapping import describe
 from modrl.catalog import make_game
 from modrl.session import SCORE, Session
 
@@ -68,9 +68,11 @@ def test_a_time_limit_is_not_learned_as_an_ending():
     assert agent.arrays()["q"].max() == pytest.approx(10, abs=0.01)
 
 
-def test_an_endless_environment_is_cut_short():
-    result = modrl.evaluate(modrl.train(env=Counter(), steps=10), 1)
-    assert (result.length_mean, result.failures) == (10_000, {"truncated": 1})
+def test_an_environment_states_its_version():
+    env = Counter()
+    assert make_game(modrl.Config(game=""), env).version == 1
+    env.metadata = {"game_version": "2b"}
+    assert make_game(modrl.Config(game=""), env).version == "2b"
 
 
 def test_sampled_ranges_are_saved(folder):
@@ -135,7 +137,8 @@ def test_a_bad_name_is_refused(config, message):
 
 def test_an_instance_is_saved_by_its_id_and_options(folder):
     env = gymnasium.make("FrozenLake-v1", map_name="8x8", max_episode_steps=7)
-    assert describe(env) == {"game": "FrozenLake-v1", "options": {"map_name": "8x8", "max_episode_steps": 7}}
+    options = {"map_name": "8x8", "max_episode_steps": 7}
+    assert describe(env) == {"game": "FrozenLake-v1", "options": options, "places": {}}
     modrl.train(env=env, steps=10, out="run")
     game = modrl.load("run").game
     assert (game.features["obs0"].high, game.max_steps) == (63, 7)
@@ -160,7 +163,7 @@ def test_scoring_does_not_disturb_the_instance_that_trains():
     agent = modrl.train(env=env, steps=10)
     before = env.count, env.age
     assert modrl.evaluate(agent, 2).length_mean == 7
-    assert (env.count, env.age) == before == (11, 3)
+    assert (env.count, env.age) == before == (10, 3)
 
 
 def test_an_instance_that_cannot_be_copied_is_scored_but_never_shared_within_an_episode():

@@ -44,7 +44,7 @@ def test_a_huge_bound_counts_as_none():
 
 def test_a_continuous_action_is_clipped_and_may_stand_beside_a_whole_one():
     actions = Actions(Tuple([Discrete(3, start=4), Box(-1, 2, (2,))]))
-    assert list(actions.buttons.values()) == [Button(3), Button(span=(-1, 2)), Button(span=(-1, 2))]
+    assert list(actions.buttons.values()) == [Button(3, start=4), Button(span=(-1, 2)), Button(span=(-1, 2))]
     buttons = np.array([0.0, 0.25, 7.0]).view(np.int64)
     buttons[0] = 2
     choice, push = actions.reader(buttons)()

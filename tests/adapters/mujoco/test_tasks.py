@@ -1,6 +1,7 @@
 """The compiled MuJoCo tasks against Gymnasium's own."""
 
-import ctypes
+import copy
+import pickle
 import subprocess
 import sys
 from ctypes.util import find_library
@@ -11,13 +12,16 @@ import pytest
 
 import modrl
 from modrl.catalog import make_game
+from modrl.errors import GameError
 from modrl.game import CUT, FAILED, RUNNING
 from modrl.session import Session
 
 mujoco = pytest.importorskip("mujoco")
 
-from modrl.adapters.gymnasium import mujoco_setup  # noqa: E402
-from modrl.adapters.mujoco import MujocoGame, engine  # noqa: E402
+from gymnasium.envs.mujoco.half_cheetah_v5 import HalfCheetahEnv  # noqa: E402
+
+from modrl.adapters.gymnasium import simulator  # noqa: E402
+from modrl.adapters.mujoco import MujocoGame  # noqa: E402
 from modrl.adapters.mujoco.tasks import TASKS  # noqa: E402
 
 FALLING = {
@@ -80,21 +84,64 @@ def test_rules_match_in_states_that_random_play_seldom_reaches(name):
             velocity[random.integers(len(velocity))] += random.normal(0, (5, 40, 200)[trial % 3])
             for one in (env.unwrapped, session.engine.keep[0]):
                 one.set_state(position, velocity)
-            step_both(session, env, np.zeros(len(session.buttons)))
+            try:
+                step_both(session, env, np.zeros(len(session.buttons)))
+            except GameError:
+                env.step(np.zeros(len(session.buttons), np.float32))
+                assert data.warning.number.any()
 
 
 @pytest.mark.parametrize(
-    ("name", "options"),
-    [("Hopper-v4", {}), ("HumanoidStandup-v5", {}), ("Hopper-v5", {"terminate_when_unhealthy": False})],
+    ("name", "options", "reason"),
+    [
+        ("HumanoidStandup-v5", {}, "only these ids are: HalfCheetah-v5"),
+        ("Hopper-v5", {"terminate_when_unhealthy": False}, "the option terminate_when_unhealthy"),
+    ],
 )
-@pytest.mark.filterwarnings("ignore:.*out of date")
-def test_other_tasks_and_options_use_gymnasium(name, options):
-    assert type(game_of(name, **options)).__name__ == "GymnasiumGame"
+def test_other_tasks_and_options_use_gymnasium_and_say_why(name, options, reason):
+    with pytest.warns(UserWarning, match=f"{name} is not compiled, because .*{reason}") as caught:
+        assert type(game_of(name, **options)).__name__ == "GymnasiumGame"
+    assert len(caught) == 1
+
+
+def test_a_wrapped_task_says_why_it_is_not_compiled():
+    with pytest.warns(UserWarning, match="the wrapper ClipAction"):
+        make_game(modrl.Config(game=""), gymnasium.wrappers.ClipAction(gymnasium.make("Hopper-v5")))
+
+
+@pytest.mark.filterwarnings("error:.*not compiled")
+def test_an_instance_that_was_only_played_is_compiled():
+    env = gymnasium.make("Hopper-v5", render_mode="rgb_array")
+    env.reset(seed=1)
+    env.step(env.action_space.sample())
+    assert type(make_game(modrl.Config(game=""), env)) is MujocoGame
+
+
+@pytest.mark.parametrize(
+    "alter",
+    [
+        lambda env: env.model.body("object").mass.__imul__(50),
+        lambda env: setattr(env.model.opt, "tolerance", 1.1e-8),
+        lambda env: setattr(env, "close", lambda: None),
+    ],
+)
+def test_an_altered_instance_is_played_itself(alter):
+    env = gymnasium.make("Pusher-v5")
+    alter(env.unwrapped)
+    with pytest.warns(UserWarning, match="this instance differs"):
+        agent = modrl.train({"learner": {"kind": "ppo"}}, env=env, steps=5)
+    assert agent.sessions[0].engine.keep.env is env.unwrapped
+    assert agent.config.game == "an instance of PusherEnv"
+    for twin in copy.deepcopy(agent), pickle.loads(pickle.dumps(agent)):
+        model = twin.game.instance.unwrapped.model
+        assert model is not env.unwrapped.model
+        assert pickle.dumps(model) == pickle.dumps(env.unwrapped.model)
 
 
 def test_another_release_of_gymnasium_uses_gymnasium(monkeypatch):
     monkeypatch.setattr(gymnasium, "__version__", "1.99.0")
-    assert type(game_of("Hopper-v5")) is not MujocoGame
+    with pytest.warns(UserWarning, match="not 1.99.0"):
+        assert type(game_of("Hopper-v5")) is not MujocoGame
 
 
 @pytest.mark.parametrize(
@@ -107,16 +154,35 @@ def test_another_release_of_gymnasium_uses_gymnasium(monkeypatch):
 )
 def test_changed_rules_are_noticed(monkeypatch, member, replacement):
     monkeypatch.setattr(f"gymnasium.envs.mujoco.hopper_v5.HopperEnv.{member}", replacement)
-    assert type(game_of("Hopper-v5")) is not MujocoGame
+    with pytest.warns(UserWarning, match="other results"):
+        assert type(game_of("Hopper-v5")) is not MujocoGame
 
 
-def test_a_step_puts_the_profiling_clock_back():
-    with Session(game_of("Reacher-v5")) as session:
+class Own(HalfCheetahEnv):
+    """A user's subclass, which no compiled task stands for."""
+
+
+@pytest.mark.parametrize("compiled", [True, False])
+def test_an_unstable_simulation_stops_and_leaves_no_log(tmp_path, capfd, compiled):
+    gymnasium.register("Own-v0", Own, max_episode_steps=9)
+    with Session(game_of("HalfCheetah-v5" if compiled else "Own-v0")) as session:
         session.begin()
-        clock = ctypes.c_void_p.in_dll(engine.library(), "mjcb_time")
-        before = clock.value
-        session.step()
-        assert clock.value == before is not None
+        session.engine.keep.env.unwrapped.data.qvel[4] = 1e20
+        with pytest.raises(modrl.InputError, match="unstable: the velocity of degree of freedom 4"):
+            session.step()
+        session.begin()
+        assert session.step() == RUNNING
+    assert capfd.readouterr() == ("", "")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_warning_in_the_users_own_simulation_is_still_shown_and_logged(tmp_path, capfd):
+    game_of("Reacher-v5")
+    env = gymnasium.make("Reacher-v5").unwrapped
+    env.data.qvel[0] = np.nan
+    mujoco.mj_step(env.model, env.data)
+    assert "unstable" in capfd.readouterr().err
+    assert "unstable" in (tmp_path / "MUJOCO_LOG.TXT").read_text()
 
 
 def test_a_saved_agent_scores_the_same_in_gymnasium(tmp_path):
@@ -158,10 +224,11 @@ def _no_screen(monkeypatch):
 
 
 @pytest.mark.usefixtures("_no_screen")
-def test_drawing_without_osmesa_names_the_package(monkeypatch):
-    monkeypatch.setattr(mujoco_setup, "find_library", lambda name: None)
+@pytest.mark.parametrize("name", ["Reacher-v5", "mo_gymnasium:mo-hopper-v5"])
+def test_drawing_without_osmesa_names_the_package(monkeypatch, name):
+    monkeypatch.setattr(simulator, "find_library", lambda name: None)
     with pytest.raises(modrl.InputError, match="libosmesa6"):
-        Session(game_of("Reacher-v5"), drawing=True)
+        Session(game_of(name), drawing=True)
 
 
 needs_osmesa = pytest.mark.skipif(not find_library("OSMesa"), reason="needs the system package libosmesa6")
@@ -171,10 +238,9 @@ needs_osmesa = pytest.mark.skipif(not find_library("OSMesa"), reason="needs the 
 @pytest.mark.usefixtures("_no_screen")
 def test_the_camera_follows_a_runner_and_the_process_ends_quietly():
     script = """if True:
-        import gymnasium
-        from modrl.adapters.gymnasium.mujoco_setup import make
+        from modrl.adapters.gymnasium.making import Maker
 
-        env = make(gymnasium.spec("Hopper-v5"), {"render_mode": "rgb_array", "width": 96, "height": 96}, True)
+        env = Maker("Hopper-v5", {"width": 96, "height": 96}, {}).take(drawing=True)
         env.reset(seed=0)
         env.unwrapped.set_state(env.unwrapped.init_qpos + [9, 0, 0, 0, 0, 0], env.unwrapped.init_qvel)
         frame = env.render().astype(int)

@@ -1,0 +1,97 @@
+import copy
+import pickle
+
+import gymnasium
+import numpy as np
+import pytest
+from gymnasium.wrappers import ClipReward, NormalizeObservation, NormalizeReward, RecordEpisodeStatistics
+from gymnasium.wrappers.utils import RunningMeanStd
+
+import modrl
+
+PPO = {"learner": {"kind": "ppo", "rollout_steps": 128}}
+COUNT = "NormalizeObservation.obs_rms.count (plain)"
+
+
+def normalized():
+    return NormalizeReward(NormalizeObservation(gymnasium.make("CartPole-v1")))
+
+
+class Centred(gymnasium.RewardWrapper):
+    """Keeps its statistics in its own attributes."""
+
+    def __init__(self):
+        super().__init__(gymnasium.make("CartPole-v1"))
+        self.mean, self.count = 0.0, 20
+
+    def reward(self, reward):
+        self.count += 1
+        self.mean += (reward - self.mean) / self.count
+        return reward - self.mean
+
+
+class Scaled(gymnasium.RewardWrapper):
+    """Holds its statistics in a table, and has no switch for them."""
+
+    def __init__(self):
+        super().__init__(gymnasium.make("CartPole-v1"))
+        self.tables = {"reward": RunningMeanStd()}
+
+    def reward(self, reward):
+        self.tables["reward"].update(np.array([reward]))
+        return reward / self.tables["reward"].count
+
+
+def several_objectives():
+    mo_gymnasium = pytest.importorskip("mo_gymnasium")
+    return mo_gymnasium.wrappers.MONormalizeReward(mo_gymnasium.make("deep-sea-treasure-v0"), 1)
+
+
+@pytest.mark.parametrize("named", [False, True])
+@pytest.mark.parametrize("make", [normalized, Centred, Scaled, several_objectives])
+def test_the_score_is_the_same_after_loading_and_copying(folder, make, named):
+    gymnasium.register("Wrapped-v0", make)
+    given = (lambda: None) if named else make
+    agent = modrl.train(PPO | {"game": "Wrapped-v0"}, env=given(), steps=300, out="run")
+    memory, score = agent.game.memory(), modrl.evaluate(agent, 3)
+    assert len(memory) > 1
+    for other in modrl.load("run", env=given()), copy.deepcopy(agent), pickle.loads(pickle.dumps(agent)):
+        assert modrl.evaluate(other, 3) == score
+        other.learn(5)
+    np.testing.assert_equal(agent.game.memory(), memory)
+
+
+@pytest.mark.parametrize("config", [{}, PPO])
+def test_only_training_gathers_them_and_resuming_carries_on(folder, config):
+    agent = modrl.train(config, env=normalized(), steps=100, out="run")
+    modrl.evaluate(agent, 2)
+    seen = agent.game.memory()[COUNT]
+    assert 100 < seen < 120
+    resumed = modrl.train(config, env=normalized(), steps=200, out="run", resume=True)
+    assert 100 < resumed.game.memory()[COUNT] - seen < 120
+
+
+def test_further_copies_in_training_use_the_present_ones():
+    env = NormalizeObservation(gymnasium.make("CartPole-v1"))
+    agent = modrl.train({"learner": PPO["learner"] | {"envs": 2}}, env=env, steps=200)
+    assert 100 < env.obs_rms.count < 120
+    assert env.obs_rms.count - agent.sessions[1].engine.keep.env.obs_rms.count < 3
+
+
+def test_loading_gives_them_to_the_users_own_loop(folder):
+    trained, fresh = normalized(), normalized()
+    modrl.train(PPO, env=trained, steps=50, out="run")
+    modrl.load("run", env=fresh)
+    np.testing.assert_array_equal(fresh.env.obs_rms.var, trained.env.obs_rms.var)
+
+
+def test_other_wrappers_are_refused_by_name_unless_they_only_record(folder):
+    modrl.train(PPO, env=normalized(), steps=5, out="run")
+    for env, name in [
+        (normalized().env, "NormalizeReward"),
+        (NormalizeReward(gymnasium.make("CartPole-v1")), "NormalizeObservation"),
+        (ClipReward(normalized(), 0, 1), "ClipReward"),
+    ]:
+        with pytest.raises(modrl.InputError, match=name):
+            modrl.load("run", env=env)
+    assert modrl.load("run", env=RecordEpisodeStatistics(normalized())).steps == 5
