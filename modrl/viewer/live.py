@@ -7,6 +7,7 @@ from contextlib import ExitStack, closing
 
 from modrl.agent import Agent
 from modrl.errors import InputError
+from modrl.rng import GlobalGenerators
 from modrl.usercode.faults import explain
 from modrl.viewer import playlists
 from modrl.viewer.display import can_open_window
@@ -23,7 +24,8 @@ SHARE = 0.2
 class LiveWindow:
     """An observer for `train(progress=...)`. It opens on the first call, and closing it leaves training be.
 
-    It plays a copy of the game of its own, greedily, and so changes nothing that training reads.
+    It plays a copy of the game of its own, greedily and with global generators of its own, and so changes
+    nothing that training reads or saves.
     """
 
     def __init__(self, title: str) -> None:
@@ -31,10 +33,17 @@ class LiveWindow:
         self.window: Window | None = None
         self._due = 0.0
         self._opened = ExitStack()
+        self._chance = GlobalGenerators(0)
 
     def __call__(self, agent: Agent) -> None:
         if (started := time.perf_counter()) < self._due:
             return
+        strayed = set(agent.game.strayed)
+        with self._chance:
+            self._update(agent, started)
+        agent.game.strayed.intersection_update(strayed)
+
+    def _update(self, agent: Agent, started: float) -> None:
         try:
             if self.window is None:
                 self.window = self._open(agent)
@@ -57,4 +66,5 @@ class LiveWindow:
 
     def close(self) -> None:
         """Close the window and its game. Do it after training, as a game that closes may quit pygame."""
-        self._opened.close()
+        with self._chance:
+            self._opened.close()

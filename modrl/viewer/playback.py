@@ -14,7 +14,8 @@ from modrl.game import RUNNING, BaseGame
 from modrl.modules.agent import ModularAgent
 from modrl.modules.ballot import NOBODY
 from modrl.modules.explain import Explainer, Explanation
-from modrl.session import Session
+from modrl.runs.scoring import aside
+from modrl.session import SCORE, Session
 from modrl.viewer.keyboard import Keyboard
 from modrl.viewer.playlists import LEAD_SECONDS, Cue, Playlist
 
@@ -42,6 +43,8 @@ class Playback:
     """Plays the episodes of a playlist. Left alone, they are those that `evaluate` scores with `seed`.
 
     Between steps the next decision is made already, so the picture and `explanation` belong together.
+    A game that draws from the global generators finds them the same each time that an episode is played,
+    whatever is drawn between its steps.
     """
 
     def __init__(self, game: BaseGame, agent: Agent | None, seed: int, playlist: Playlist) -> None:
@@ -106,7 +109,9 @@ class Playback:
 
     def seek(self, step: int) -> None:
         """Go back to the start of a step of this episode, and decide it afresh."""
-        self.session.begin(self.cue.episode, step)
+        self._chance = aside(self.game, SCORE, self.seed, self.cue.episode)
+        with self._chance:
+            self.session.begin(self.cue.episode, step)
         if step < len(self.steps):
             self.exchange.player_rng = self.steps[step].rng
         del self.steps[step:]
@@ -158,7 +163,8 @@ class Playback:
         if self.person and self.exchange.frame == 0:
             self._hand_over(self.keyboard.take())
         self.altered |= self.agent is not None and (self.person or bool(self.muted))
-        self.session.step(frames=1)
+        with self._chance:
+            self.session.step(frames=1)
         self.version += 1
         if self.exchange.frame == 0:
             self._arrive()

@@ -7,7 +7,7 @@ from itertools import count, cycle
 import numpy as np
 
 from modrl.agent import Agent
-from modrl.game import CLEARED, BaseGame
+from modrl.game import CLEARED, BaseGame, Game
 from modrl.interrupts import Pace
 from modrl.runs.scoring import score
 from modrl.session import Session
@@ -36,6 +36,16 @@ def search_size(game: BaseGame) -> int:
     return game.episodes or (10_000 if game.clears else 100)
 
 
+def _play(agent: Agent, session: Session, first: int, episodes: int) -> np.ndarray:
+    """Return the log of some episodes.
+
+    A Python game plays them one by one, so that each finds the global generators as it will on screen.
+    """
+    together = episodes if isinstance(session.game, Game) else 1
+    starts = range(first, first + episodes, together)
+    return np.concatenate([score(agent, session, together, first=start).log for start in starts])
+
+
 def failures(agent: Agent, game: BaseGame, seed: int, first: int = 0) -> Playlist:
     """Yield the episodes that were not cleared, or if none can be, all from the lowest return up. Repeat.
 
@@ -48,7 +58,7 @@ def failures(agent: Agent, game: BaseGame, seed: int, first: int = 0) -> Playlis
     with Session(game, seed) as session:
         while first < end:
             with pace.slice(end - first) as episodes:
-                log = score(agent, session, episodes, first=first).log
+                log = _play(agent, session, first, episodes)
             for i in np.flatnonzero(log["status"] != CLEARED).tolist():
                 note = f"failure {len(found) + 1}" if game.clears else "lowest returns first"
                 found.append(Cue(first + i, int(log["length"][i]), note))
