@@ -107,7 +107,7 @@ def test_train_with_a_window_and_a_log(command, tmp_path):
         "train", "paper", "--steps", 2000, "--out", tmp_path, "--watch", "--tensorboard", "--json"
     )
     assert (status, json.loads(out)["steps"]) == (0, 2000)
-    assert "Warning" not in err
+    assert "no window" not in err
     assert list((tmp_path / "tensorboard").iterdir())
 
 

@@ -21,7 +21,9 @@ def outcome(playback):
 def test_episodes_are_those_that_eval_scores(agent, playback_of, seed):
     log = modrl.evaluate(agent, 8, seed=seed).log
     assert len(set(log["length"])) > 4
-    assert [outcome(playback_of(agent, seed, episode)) for episode in range(8)] == log.tolist()
+    assert [outcome(playback_of(agent, seed, episode)) for episode in range(8)] == [
+        row[:3] for row in log.tolist()
+    ]
 
 
 @pytest.mark.parametrize("game", ["platformer", "Taxi-v4", "FrozenLake-v1"])
@@ -30,7 +32,7 @@ def test_rewinding_keeps_the_tie_breaks_and_the_chance(playback_of, game):
     playback, chance = playback_of(untrained, 3, 1), random.Random(0)
     for _ in range(150):
         chance.choice([playback.play_frame, *[playback.step_forward] * 2, playback.step_back])()
-    assert outcome(playback) == modrl.evaluate(untrained, 2, seed=3).log[1].item()
+    assert outcome(playback) == modrl.evaluate(untrained, 2, seed=3).log[1].item()[:3]
 
 
 def test_a_network_plays_its_scored_episode(playback_of, drive):
@@ -38,7 +40,7 @@ def test_a_network_plays_its_scored_episode(playback_of, drive):
     driver = drive(playback_of(network))
     driver.tap("right", "right", "left", "m", "1", "down", "t")
     assert driver.scene.panel is None
-    assert outcome(driver.playback) == modrl.evaluate(network, 1).log[0].item()
+    assert outcome(driver.playback) == modrl.evaluate(network, 1).log[0].item()[:3]
 
 
 def test_time_plays_every_frame_at_the_chosen_speed(agent, playback_of):
@@ -75,7 +77,7 @@ def test_failures_are_the_lost_episodes_from_three_seconds_before_the_end(agent,
     late = next(episode for episode in lost if log["length"][episode] > 40)
     playback = playback_of(agent, 2, playlist=playlists.failures(agent, agent.game, 2, late))
     assert playback.exchange.length == log["length"][late] - 30
-    assert outcome(playback) == log[late].item()
+    assert outcome(playback) == log[late].item()[:3]
 
 
 def test_a_game_that_cannot_be_cleared_shows_its_lowest_returns_first():

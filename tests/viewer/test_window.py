@@ -1,5 +1,6 @@
 """The controls, through pygame's own events."""
 
+from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
@@ -194,6 +195,13 @@ def test_a_game_may_convert_its_images(agent, playback_of, drive):
     pygame.quit()
     game = replace(agent.game, view=replace(agent.game.view, draw=draw))
     assert drive(playback_of(agent, game=game)).pixels()[40, 300].tolist() == [99] * 3
+
+
+def test_what_strays_in_the_live_window_is_not_saved(agent):
+    agent.game = replace(agent.game, features={**agent.game.features, "vx": modrl.Feature(5, 6)})
+    with closing(LiveWindow("test")) as live, pytest.warns(UserWarning, match="vx was"):
+        live(agent)
+    assert agent.game.strayed == set()
 
 
 def test_a_fault_in_drawing_does_not_stop_training(config, monkeypatch):
