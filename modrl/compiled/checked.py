@@ -6,6 +6,7 @@ on subclasses of Numba's lowering and of its calling convention, and on the word
 
 import dis
 import re
+import sys
 import traceback
 import zlib
 from collections.abc import Callable, Iterator
@@ -156,6 +157,16 @@ def compiling(function: Any, count: int) -> Iterator[None]:
 
 
 _RULE = "Compiled code works on numbers, NumPy arrays and the fields of its records."
+_CALLS = {
+    "uniform": "uniform(rng), a number from 0 to 1. For another range, write low + (high - low) * that",
+    "normal": "normal(rng), a standard normal number. For another, write mean + deviation * that",
+    "below": "below(rng, count), a whole number from 0 to count - 1",
+    "between": "between(rng, low, high), a whole number with both ends included",
+    "obey": "obey(ballot, module)",
+    "best_value": "best_value(ballot, module)",
+    "choose": "choose(ballot, module, rng)",
+}
+"""How to call each of modrl's functions that compiled code may use."""
 
 
 def _cause(text: str) -> str:
@@ -172,6 +183,9 @@ def _cause(text: str) -> str:
             else "End every path with a return, such as modrl.RUNNING."
         )
         return f"This returns {kinds[1]}. {fix}"
+    for name in re.findall(r"Function\(<function (\w+) at", text):
+        if name in _CALLS and repr(getattr(sys.modules["modrl"], name)) in text:
+            return f"This call does not fit. Write modrl.{_CALLS[name]}."
     lines = [line.strip() for line in text.splitlines() if line.strip()]
     reasons = [line for line in lines if line.startswith(">>>")][-1:]
     first = next((line for line in lines if "Failed in" not in line), "").partition(". Raised from")[0]

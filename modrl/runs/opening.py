@@ -50,15 +50,15 @@ def _place(module: str, header: Header, run: Path, places: dict[str, str] | None
     known = [Path(saved), run / header.nearby.get(module, saved)] if saved else []
     if header.config.source.endswith(".toml") and (saved or not header.origin.files):
         known.append(Path(header.config.source).parent)
-    if places is not None:
-        known = [Path(places[module])] if module in places else []
+    if asked := (places or {}).get(module):
+        known = [Path(asked)]
     candidates = [folder.resolve() for folder in [*known, locate(module)] if folder and spec_in(folder, top)]
     own = location(getattr(imported(top), "__spec__", None))
     safe = [f for f in candidates if not _is_stored(f, module, run) or (own and own.parent.resolve() == f)]
     if candidates and not safe:
         raise stored_code(module)
     same = [f for f in safe if saved and not edited_files(header.origin.files, {saved: str(f)})]
-    return next(iter(safe if places is not None else same or safe), None)
+    return next(iter(safe if asked else same or safe), None)
 
 
 def _is_stored(folder: Path, module: str, run: Path) -> bool:

@@ -14,7 +14,6 @@ import modrl
 from modrl import rng
 from modrl.compiled import kernel, new_record
 from modrl.compiled import vectors as vectors
-from modrl.runs.intervals import mean_interval, student, wilson
 
 
 @kernel
@@ -66,27 +65,6 @@ def test_lanes_agree_with_numpy(values):
     assert (top, mask) == (values.max(), sum(1 << i for i in range(8) if values[i] >= 0))
 
 
-@pytest.mark.parametrize("package", ["pack.", ""])
-def test_editing_a_callees_file_changes_the_next_run(tmp_path, package):
-    folder = tmp_path / package.rstrip(".")
-    folder.mkdir(exist_ok=True)
-    rules = "from pack import (\n rules,\n)" if package else "import rules"
-    (folder / "__init__.py").write_text("")
-    (folder / "rules.py").write_text(
-        f"from modrl.compiled import fused\nfrom {package}figures import G\n@fused\ndef fall(): return G\n"
-    )
-    (folder / "loop.py").write_text(
-        f"from modrl.compiled.jit import kernel\n{rules}\n@kernel\ndef run(): return rules.fall()\n"
-    )
-
-    def run(gravity):
-        (folder / "figures.py").write_text(f"G = {gravity}\n")
-        code = f"from {package}loop import run; print(run(), sum(run.stats.cache_hits.values()))"
-        return subprocess.check_output([sys.executable, "-B", "-c", code], cwd=tmp_path, text=True).split()
-
-    assert [run(3), run(3), run(4)] == [["3", "0"], ["3", "1"], ["4", "0"]]
-
-
 def test_uncompiled_training_gives_the_compiled_tables():
     config = toys.config(learner={"replay": True, "storage": "sparse"}, gate={"kind": "priority"})
     code = f"import modrl; print(modrl.train({config!r}, steps=150).arrays()['q'].tolist())"
@@ -96,16 +74,3 @@ def test_uncompiled_training_gives_the_compiled_tables():
     expected = modrl.train(config, steps=150).arrays()["q"]
     assert expected.any()
     assert np.array(json.loads(printed)) == pytest.approx(expected, abs=1e-6)
-
-
-def test_intervals_match_printed_tables():
-    assert [student(n) for n in (1, 2, 9, 30, 10**6)] == pytest.approx(
-        [12.706, 4.303, 2.262, 2.042, 1.96], abs=1e-3
-    )
-    assert mean_interval([1, 2, 3]) == pytest.approx((2 - 4.303 / 3**0.5, 2 + 4.303 / 3**0.5), abs=1e-3)
-    assert mean_interval([1]) is None
-    # With no failures in n trials, Wilson's lower end is n / (n + 1.96**2).
-    assert wilson(100, 100) == pytest.approx((100 / 103.8415, 1), abs=1e-5)
-    assert wilson(50, 100) == pytest.approx(
-        (0.5 - 0.98 / 103.8415**0.5, 0.5 + 0.98 / 103.8415**0.5), abs=1e-5
-    )

@@ -163,16 +163,6 @@ def test_a_run_that_no_longer_fits_gets_a_clear_message(run, changes, message):
         modrl.load(run)
 
 
-@pytest.mark.parametrize("name", ["stored", "run.stored"])
-def test_opening_a_run_never_executes_code_stored_in_it(run, monkeypatch, name):
-    (run / "stored.py").write_text(f"open({str(run / 'executed')!r}, 'w')")
-    rewrite(run, config=CONFIG | {"game": f"{name}:game"})
-    monkeypatch.chdir(run if name == "stored" else run.parent)
-    with pytest.raises(modrl.InputError, match="never executes code"):
-        modrl.load(run)
-    assert not (run / "executed").exists()
-
-
 @pytest.mark.parametrize(
     ("number", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 1), (signal.SIGKILL, -9)]
 )

@@ -1,0 +1,43 @@
+import json
+
+import numpy as np
+import pytest
+from projects import booth, write
+
+import modrl
+from modrl.runs.appraisal import appraise, is_above
+
+
+def test_welchs_test_on_numbers_worked_by_hand():
+    # Each side has variance 1 and 3 values: 4 degrees of freedom, so the gap must pass 2.776 * sqrt(2 / 3) = 2.267.
+    low = np.array([-1.0, 0, 1])
+    assert [is_above(low + gap, low) for gap in (-3, 2.26, 2.27)] == [False, False, True]
+    assert [is_above(np.full(3, value), np.ones(3)) for value in (1.0, 1.1)] == [False, True]
+
+
+def test_train_ends_with_the_greedy_score_and_that_of_random_play(folder, command):
+    write(folder, {"booth.py": booth("4 * action")})
+    status, out, error = command("train", "booth:Booth", "--steps", 10_000, "--json")
+    score = json.loads(out)["score"]
+    assert (status, score["episodes"], score["return_mean"], score["beats_random"]) == (0, 200, 4, True)
+    assert score["random_return_mean"] == pytest.approx(2, abs=0.4) and "Warning" not in error
+    assert (
+        "mean return 4.00 (random play" in command("train", "booth:Booth", "--steps", 500)[1].splitlines()[-1]
+    )
+
+
+@pytest.mark.parametrize("kind", ["q", "ppo"])
+def test_train_says_when_the_agent_is_no_better_than_random_play(folder, command, kind):
+    with pytest.warns(UserWarning, match="no better than random play"):
+        assert command("train", "MountainCar-v0", "--set", f"learner.kind={kind}", "--steps", 10)[0] == 0
+
+
+def test_random_play_spreads_a_continuous_button_over_its_span(folder):
+    game = booth("action[0] ** 2", made="self.action_space = gymnasium.spaces.Box(-3, 3, (1,))")
+    write(folder, {"booth.py": game})
+    found = appraise(modrl.train("booth:Booth", steps=10_000))
+    assert (found.return_mean, found.random_return_mean) == (9, pytest.approx(3, abs=0.5))
+
+
+def test_with_no_time_there_is_no_score():
+    assert appraise(modrl.train("bunny", steps=1), seconds=0) is None
