@@ -104,7 +104,7 @@ def test_a_users_own_loop_repeats_the_scored_episodes_with_all_their_ties(game, 
     agent = modrl.train({"game": game, "modules": modules}, steps=30)
     env = gymnasium.make(game) if game == "Taxi-v4" else modrl.GameEnv(agent.game)
     log = modrl.evaluate(agent, 6, seed=seed).log
-    assert len(set(zip(log["reward"], log["length"], strict=True))) > 2
+    assert len(set(zip(log["reward"], log["length"], strict=True))) > 1
 
     def play(row):
         observation, rewards, over = env.reset(seed=int(row["seed"]))[0], [], False

@@ -124,10 +124,14 @@ def _changed_files(key: str, old: Mapping[str, str], new: Mapping[str, str]) -> 
     changes = [f"{name} is gone" for name in old if name not in new]
     changes += [f"{name} is new" for name in new if name not in old]
     changes += [
-        f"{name} has changed" for name in old if new.get(name, old[name]).split() != old[name].split()
+        f"{name} has changed" for name in old if _lines(new.get(name, old[name])) != _lines(old[name])
     ]
     if changes:
         yield f"other files for options.{key}: {', '.join(changes[:6])}{', ...' * (len(changes) > 6)}"
+
+
+def _lines(text: str) -> list[str]:
+    return [line.rstrip() for line in text.strip("\n").splitlines()]
 
 
 def _same(first: Any, second: Any) -> bool:

@@ -9,7 +9,7 @@ from modrl.runs.appraisal import appraise, is_above
 
 
 def test_welchs_test_on_numbers_worked_by_hand():
-    # Each side has variance 1 and 3 values: 4 degrees of freedom, so the gap must pass 2.776 * sqrt(2 / 3) = 2.267.
+    # Three values of variance 1 a side give 4 degrees of freedom, so the gap must pass 2.776 * sqrt(2 / 3) = 2.267.
     low = np.array([-1.0, 0, 1])
     assert [is_above(low + gap, low) for gap in (-3, 2.26, 2.27)] == [False, False, True]
     assert [is_above(np.full(3, value), np.ones(3)) for value in (1.0, 1.1)] == [False, True]
@@ -28,8 +28,8 @@ def test_train_ends_with_the_greedy_score_and_that_of_random_play(folder, comman
 
 @pytest.mark.parametrize("kind", ["q", "ppo"])
 def test_train_says_when_the_agent_is_no_better_than_random_play(folder, command, kind):
-    with pytest.warns(UserWarning, match="no better than random play"):
-        assert command("train", "MountainCar-v0", "--set", f"learner.kind={kind}", "--steps", 10)[0] == 0
+    status, _, error = command("train", "MountainCar-v0", "--set", f"learner.kind={kind}", "--steps", 10)
+    assert status == 0 and "Warning: this agent is no better than random play" in error
 
 
 def test_random_play_spreads_a_continuous_button_over_its_span(folder):
