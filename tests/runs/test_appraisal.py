@@ -9,7 +9,8 @@ from modrl.runs.appraisal import appraise, is_above
 
 
 def test_welchs_test_on_numbers_worked_by_hand():
-    # Three values of variance 1 a side give 4 degrees of freedom, so the gap must pass 2.776 * sqrt(2 / 3) = 2.267.
+    # Three values of variance 1 a side give 4 degrees of freedom, so the gap must pass
+    # 2.776 * sqrt(2 / 3) = 2.267.
     low = np.array([-1.0, 0, 1])
     assert [is_above(low + gap, low) for gap in (-3, 2.26, 2.27)] == [False, False, True]
     assert [is_above(np.full(3, value), np.ones(3)) for value in (1.0, 1.1)] == [False, True]
