@@ -5,6 +5,7 @@ Gymnasium's EzPickle calls the constructor again, and so loses every change that
 
 import copy
 import io
+import operator
 from contextlib import suppress
 from types import CellType, FunctionType, MethodType
 from typing import Any
@@ -13,7 +14,7 @@ import gymnasium
 import numpy as np
 from gymnasium.utils import EzPickle
 
-from modrl.adapters.gymnasium.layers import layers, parts
+from modrl.adapters.gymnasium.layers import layers, module_of, parts
 from modrl.compiled.cache import global_names
 from modrl.errors import InputError
 
@@ -39,13 +40,15 @@ def duplicate(env: Any) -> Any:
 
 
 def _stand_ins(holders: list[Any]) -> dict[int, Any]:
-    """Map what drawing has opened, and a copy can open again, to what a copy starts with."""
+    """Map each tool for drawing that cannot be copied to what a copy gets in its place."""
     memo: dict[int, Any] = {}
     for part in holders:
         if type(part).__name__ == "MujocoRenderer":
             memo |= {id(viewer): None for viewer in part._viewers.values()} | {id(part._viewers): {}}
-        elif type(part).__module__ == "pygame.time":
+        elif module_of(part) == "pygame.time":
             memo[id(part)] = type(part)()
+        elif module_of(part) == "pygame.font":
+            memo[id(part)] = part
     return memo
 
 
@@ -82,6 +85,9 @@ def _rebound(value: Any, memo: dict[int, Any]) -> Any:
         and (seen := _rebound(scope[name], memo)) is not scope[name]
     }
     defaults = tuple(_rebound(item, memo) for item in value.__defaults__ or ())
+    before = [*(value.__closure__ or ()), *(value.__defaults__ or ())]
+    if not changed and all(map(operator.is_, before, [*cells, *defaults])):
+        return value
     function = FunctionType(
         value.__code__, scope | changed if changed else scope, None, defaults, tuple(cells)
     )

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from modrl.adapters.game_env import GameEnv
-from modrl.adapters.gymnasium.layers import layers
+from modrl.adapters.gymnasium.layers import layers, module_of
 
 # A seeded reset replaces the generators, and the rest say only how an environment was asked for and is shown.
 _IGNORED = {"_np_random", "_np_random_seed", "spec", "_cached_spec", "_saved_kwargs", "render_mode", "isopen"}
@@ -91,7 +91,7 @@ def _open(item: Any) -> tuple[bytes, list[Any]]:
             with suppress(ValueError):
                 cells.append(cell.cell_contents)
         return marshal.dumps(item.__code__, 2), [item.__defaults__, item.__kwdefaults__, *cells]
-    package = type(item).__module__.partition(".")[0]
+    package = module_of(item).partition(".")[0]
     if type(item).__name__ == "MjData" or package in ("numba", "logging"):  # A reset clears an MjData.
         return b"", []
     if package not in ("mujoco", "random") and (
@@ -116,4 +116,4 @@ def _attributes(item: Any) -> Iterator[tuple[str, Any]]:
 def _is_for_drawing(value: Any) -> bool:
     if isinstance(value, dict | list | tuple) and value:
         value = next(iter(value.values() if isinstance(value, dict) else value))
-    return str(type(value).__module__).startswith(_DRAWING)
+    return module_of(value).startswith(_DRAWING)

@@ -51,7 +51,7 @@ class GymnasiumGame(BaseGame):
 
     def encoder(self, features: np.ndarray) -> Callable[[Any], None]:
         observations, derived = self.interface.observations, self.derived
-        write = observations.checking_writer(features, exact=self.interface.exact)
+        write = observations.writer(features, self.interface.check)
 
         def encode(observation: Any) -> None:
             try:

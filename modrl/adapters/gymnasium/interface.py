@@ -28,8 +28,8 @@ class Interface:
                 raise InputError(f"{left_out}. {advice}")
             warnings.warn(f"{left_out}, so it is left out. {advice}", stacklevel=1)
         seen, reward = _first_step(env, self.actions)
-        self.exact = all(map(self.observations.has_exact_form, seen))
-        """Whether the environment's own observations have the shapes and keys that its space declares."""
+        self.check = self.observations.strictest_check(seen)
+        """What `act` demands of an observation: never more than the environment's own fulfil."""
         self.rewards = len(reward) if np.ndim(reward) else 0
         """The length of a vector reward, or 0 for a single number."""
         self.features = self.observations.features

@@ -80,10 +80,15 @@ def parts(env: Any) -> Iterator[tuple[tuple[Any, ...], Any]]:
         yield from visit((layer,), layer, _MAX_DEPTH)
 
 
+def module_of(item: Any) -> str:
+    """Return the name of the module of an object's class. Some foreign classes, such as SWIG's, have none."""
+    return str(getattr(type(item), "__module__", ""))
+
+
 def _may_hold_parts(item: Any) -> bool:
     if isinstance(item, dict | list | tuple):
         return True
-    package = str(type(item).__module__).partition(".")[0]
+    package = module_of(item).partition(".")[0]
     return package not in ("builtins", "numpy", "numba", "modrl") and not isinstance(item, gymnasium.Space)
 
 

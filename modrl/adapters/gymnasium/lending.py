@@ -3,7 +3,6 @@
 import threading
 import weakref
 from collections.abc import Callable
-from functools import partial
 from typing import Any, Protocol
 
 from modrl.adapters.gymnasium import simulator
@@ -92,9 +91,15 @@ class Lender:
                 self._loan.borrower = lambda: None
                 self._loan.returned.notify()
 
-    def guard(self, env: Any, method: Callable[..., Any]) -> Callable[..., Any]:
+    def guard(self, env: Any, method: Callable[[Any], Any]) -> Callable[[Any], Any]:
         """Keep other threads from copying the instance while one of its methods is under way."""
-        return partial(_locked, self._loan.lock, method) if env is self.env else method
+        lock = self._loan.lock
+
+        def locked(argument: Any) -> Any:
+            with lock:
+                return method(argument)
+
+        return locked if env is self.env else method
 
     def twin(self) -> "Lender":
         with self._loan.lock:
@@ -103,8 +108,3 @@ class Lender:
     def pickled(self) -> bytes:
         with self._loan.lock:
             return pickled(self.env)
-
-
-def _locked(lock: Any, method: Callable[..., Any], *arguments: Any) -> Any:
-    with lock:
-        return method(*arguments)

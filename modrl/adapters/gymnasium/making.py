@@ -62,7 +62,7 @@ class Maker:
         """Keep an environment that was slow to make for the next `take`, in place of releasing it."""
         self._spares.append(weakref.finalize(self, _close, env))
 
-    def guard(self, env: Any, method: Callable[..., Any]) -> Callable[..., Any]:
+    def guard(self, env: Any, method: Callable[[Any], Any]) -> Callable[[Any], Any]:
         """Return a method as it is: nobody else has the environment."""
         return method
 

@@ -149,19 +149,19 @@ class Player:
 
         return caught_up
 
-    def _reset_env(self) -> Any:
-        """Training seeds only its first episode, as seeding costs as much as several steps."""
-        if self._holders and not self.leads:
+    def _reset_env(self, seed: int | None) -> Any:
+        if not self.leads and self._holders:
             self._holders.write(self.statistics.present())
-        observation, _ = self.env.reset(seed=self._seed() if self.scores or not self.seeded else None)
-        self.seeded = True
+        observation, _ = self.env.reset(seed=seed)
         self._watch_stability()  # A reset may load another model.
         return observation
 
     def _reset(self) -> int:
+        """Start an episode. Training seeds only its first, as seeding costs as much as several steps."""
         if self._taken is None:
             self._adopt(self.source.take(self, self.drawing))
-        observation = self._env_reset()
+        observation = self._env_reset(self._seed() if self.scores or not self.seeded else None)
+        self.seeded = True
         try:
             self.write(observation)
         except MISFIT:

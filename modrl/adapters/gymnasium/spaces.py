@@ -2,10 +2,10 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import reduce
-from operator import getitem
+from enum import Enum, auto
 from typing import Any
 
 import numpy as np
@@ -14,11 +14,20 @@ from gymnasium import spaces
 from modrl.errors import InputError
 from modrl.game import MAX_BUTTONS, MAX_FEATURES, Button, Feature
 
-_NUMERIC = spaces.Box | spaces.Discrete | spaces.MultiBinary | spaces.MultiDiscrete
 EXACT = 2**24
 """Features are float32, which holds whole numbers up to here. A Box's bound beyond it counts as none."""
 MISFIT = (TypeError, ValueError, KeyError, IndexError, OverflowError)
 """What a writer raises for an observation that does not fit."""
+
+
+class Check(Enum):
+    """What a writer demands of an observation. Each includes those before it."""
+
+    SIZE = auto()
+    """The right count of things that convert to numbers."""
+    NUMBERS = auto()
+    SHAPE = auto()
+    """The space's own shapes, and no further keys or items."""
 
 
 @dataclass(frozen=True)
@@ -63,7 +72,7 @@ def _leaves(space: Any, limit: int) -> tuple[list[_Leaf], list[str]]:
         elif isinstance(part, spaces.Tuple):
             for index, inner in enumerate(part.spaces):
                 visit(inner, (*path, index), stem)
-        elif not isinstance(part, _NUMERIC):
+        elif not isinstance(part, spaces.Box | spaces.Discrete | spaces.MultiBinary | spaces.MultiDiscrete):
             unusable.append(f"{name} is a {type(part).__name__}, which has no fixed list of numbers")
         elif start + (size := math.prod(part.shape or ())) > limit:
             unusable.append(f"{name} has {size:,} numbers, which passes the limit of {limit:,} in all")
@@ -107,63 +116,37 @@ class Observations:
                 )
             self.features[name] = Feature(low, high, whole=leaf.whole)
 
-    def writer(self, features: np.ndarray) -> Callable[[Any], None]:
-        """Return a function that writes an observation at the start of `features`."""
-        numbers: Any = memoryview(features)  # type: ignore[arg-type]
+    def writer(self, features: np.ndarray, check: Check = Check.SIZE) -> Callable[[Any], None]:
+        """Return a function that writes an observation at the start of `features`, or raises a MISFIT."""
+        leaves = {leaf.path: leaf for leaf in self._leaves}
 
-        def leaf_writer(leaf: _Leaf) -> Callable[[Any], None]:
-            index, shape = leaf.place.start, leaf.space.shape
-            target = features[leaf.place].reshape(shape)
+        def build(space: Any, path: tuple[Any, ...]) -> Callable[[Any], None] | None:
+            if not isinstance(space, spaces.Dict | spaces.Tuple):
+                return _leaf_writer(leaves[path], features, check) if path in leaves else None
+            inner = dict(enumerate(space.spaces)) if isinstance(space, spaces.Tuple) else space.spaces
+            parts = [(key, write) for key, part in inner.items() if (write := build(part, (*path, key)))]
+            size, wrong = len(inner), (bytes, dict) if isinstance(space, spaces.Tuple) else ()
+            exact = check is Check.SHAPE
 
-            def write_number(value: Any) -> None:
-                try:
-                    numbers[index] = value
-                except TypeError:
-                    write_array(value)
+            def write_parts(value: Any) -> None:
+                if exact and (len(value) > size or (type(value) is not tuple and isinstance(value, wrong))):
+                    raise ValueError
+                for key, write in parts:
+                    write(value[key])
 
-            def write_array(value: Any) -> None:
-                if getattr(value, "shape", None) != shape:
-                    value = np.asarray(value, float).reshape(shape)
-                target[...] = value
+            return write_parts if parts else None
 
-            return write_array if shape else write_number
+        return build(self.space, ()) or (lambda observation: None)
 
-        parts = [(leaf.path, leaf_writer(leaf)) for leaf in self._leaves]
-        if parts and not parts[0][0]:
-            return parts[0][1]
-
-        def write_parts(observation: Any) -> None:
-            for path, write in parts:
-                write(reduce(getitem, path, observation))
-
-        return write_parts
-
-    def checking_writer(self, features: np.ndarray, *, exact: bool) -> Callable[[Any], None]:
-        """Like `writer`, but only for numbers. If `exact`, they must have the space's shapes and keys."""
-        write, space = self.writer(features), self.space
-        if not self._leaves:
-            return write
-        leaf = not isinstance(space, spaces.Dict | spaces.Tuple)
-        shape, dtype, scalars = (space.shape, space.dtype, not space.shape) if leaf else (None, None, False)
-        fits = _form_test(space, exact)
-
-        def write_checked(observation: Any) -> None:
-            kind = type(observation)
-            if not (
-                (kind is np.ndarray and observation.dtype is dtype and observation.shape == shape)
-                or (kind is int and scalars)
-                or fits(observation)
-            ):
-                raise ValueError
-            write(observation)
-
-        return write_checked
-
-    def has_exact_form(self, observation: Any) -> bool:
-        try:
-            return _form_test(self.space, exact=True)(observation)
-        except MISFIT:
-            return False
+    def strictest_check(self, observations: Iterable[Any]) -> Check:
+        """Return the strictest check that some of the environment's own observations pass."""
+        features = np.zeros(len(self.features), np.float32)
+        for check in Check.SHAPE, Check.NUMBERS:
+            with suppress(*MISFIT):
+                for observation in observations:
+                    self.writer(features, check)(observation)
+                return check
+        return Check.SIZE
 
     def misfit(self, observation: Any) -> str:
         return (
@@ -172,37 +155,30 @@ class Observations:
         )
 
 
-def _form_test(space: Any, exact: bool) -> Callable[[Any], bool]:
-    """Return a test of whether a value is made of numbers, and if `exact`, laid out as a space says."""
-    if isinstance(space, spaces.Dict):
-        entries = {key: _form_test(inner, exact) for key, inner in space.spaces.items()}
-        return lambda value: (
-            (not exact or (isinstance(value, Mapping) and value.keys() <= entries.keys()))
-            and all(test(value[key]) for key, test in entries.items() if test is not _anything)
-        )
-    if isinstance(space, spaces.Tuple):
-        tests = [_form_test(inner, exact) for inner in space.spaces]
-        return lambda value: (
-            not isinstance(value, bytes | dict)
-            and (not exact or len(value) == len(tests))
-            and all(test(item) for test, item in zip(tests, value, strict=False))
-        )
-    if not isinstance(space, _NUMERIC) or math.prod(space.shape or ()) > MAX_FEATURES:
-        return _anything
-    shape = space.shape
-    any_shape = not exact or math.prod(shape or ()) == 1  # The writer sees to it that the size is right.
+def _leaf_writer(leaf: _Leaf, features: np.ndarray, check: Check) -> Callable[[Any], None]:
+    numbers: Any = memoryview(features)  # type: ignore[arg-type]
+    index, shape, dtype = leaf.place.start, leaf.space.shape, leaf.space.dtype
+    target = features[leaf.place].reshape(shape)
+    lenient, exact = check is Check.SIZE, check is Check.SHAPE and target.size > 1
 
-    def test(value: Any) -> bool:
-        if type(value) is int or type(value) is float:
-            return any_shape
-        array = np.asarray(value)
-        return array.dtype.kind in "biuf" and (any_shape or array.shape == shape)
+    def write_number(value: Any) -> None:
+        try:
+            numbers[index] = value
+        except TypeError:
+            write_array(value)
 
-    return test
+    def write_array(value: Any) -> None:
+        if type(value) is not np.ndarray or value.dtype is not dtype or value.shape != shape:
+            value = np.asarray(value)
+            if not lenient and value.dtype.kind not in "biuf":
+                raise TypeError
+            if value.shape != shape:
+                if exact:
+                    raise ValueError
+                value = value.reshape(shape)
+        target[...] = value
 
-
-def _anything(value: Any) -> bool:
-    return True
+    return write_array if shape else write_number
 
 
 class Actions:

@@ -161,3 +161,22 @@ def test_a_run_resumes_on_the_instance_that_it_has_played(folder):
     env = gymnasium.make("Tallying-v0")
     modrl.train(env=env, steps=20, out="run")
     assert modrl.train(env=env, steps=40, out="run", resume=True).steps == 40
+
+
+def test_an_object_of_a_class_with_no_module_is_passed_over():
+    class Foreign(type):
+        @property
+        def __module__(cls):
+            raise AttributeError("__module__")
+
+    env = Corridor(marks=Foreign("Pointer", (), {})())
+    assert modrl.evaluate(modrl.train(env=env, steps=5), 1).length_mean == 5
+
+
+def test_an_environment_that_keeps_its_own_method_in_an_attribute_is_named():
+    class Choosing(Corridor):
+        def __init__(self):
+            super().__init__(marks=self.render)
+
+    gymnasium.register("Choosing-v0", Choosing)
+    assert is_named(gymnasium.make("Choosing-v0"))
