@@ -13,12 +13,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from modrl.compiled import Record, fused, helper, kernel, record, short_loops
+from modrl.compiled import Record, fused, helper, kernel, out_of_line, record, short_loops
 from modrl.compiled.links import ARRAY, LINK, Owner, call, call_python, direct, view
 from modrl.compiled.memory import part
 from modrl.compiled.vectors import WIDTH, at_least, floor, load, maximum, padded, splat
 from modrl.errors import GameError, InputError, RunError
-from modrl.game import CLEARED, CUT, MAX_BUTTONS, MAX_FEATURES, MAX_SIGNALS, RUNNING, BaseGame, Feature
+from modrl.game import CLEARED, CUT, MAX_BUTTONS, MAX_FEATURES, MAX_SIGNALS, RUNNING, BaseGame, Feature, Game
 from modrl.rng import RNG, reseed
 
 # Streams keep apart the episodes that train an agent, those that draw its learning curve or tune its
@@ -28,6 +28,8 @@ _PLAYER = 1 << 32
 _EPISODE_BITS = 24
 
 _ALL_LANES = 2**WIDTH - 1
+_MOST_SKIPPED = 30
+"""In a compiled game, looking for strays in every step would take a tenth of the time."""
 
 HISTORY = 1024
 EPISODE = record(("reward", "f8"), ("length", "i8"), ("status", "i8"))
@@ -38,6 +40,7 @@ _EXCHANGE_FIELDS = [
     *((name, LINK) for name in [*_FUNCTIONS, *_RECORDS]),
     ("presses", ARRAY),
     ("allowed", ARRAY),  # For each eight features: the lowest values, the highest, and 1 where whole.
+    *((name, "i8") for name in ("observed", "inspect_at", "most_skipped")),
     *((name, "i8") for name in [*_SIZES, "stream", "seed"]),
     ("episode", "i8"),  # The number of the current episode, or of the next if `playing` is 0.
     ("playing", "i8"),
@@ -63,9 +66,10 @@ def new_exchanges(count: int) -> np.ndarray:
     return np.zeros(count, EXCHANGE)
 
 
-@fused
+@helper
 def _inspect(exchange: Record) -> None:
     """Call `stray` if a feature is NaN, or has a value that its declaration rules out."""
+    out_of_line()
     allowed, fine = view(exchange.allowed, np.float32), _ALL_LANES
     for i in range(0, exchange.feature_count, WIDTH):
         values = load(exchange.features, i)
@@ -76,11 +80,19 @@ def _inspect(exchange: Record) -> None:
         call_python(exchange.stray)
 
 
-@helper
+@fused
 def _observe(exchange: Record) -> None:
+    """Have the game write its features. Look for NaN each time, and for strays when that is due."""
     short_loops()
     call(exchange.observe, exchange.state, exchange.named_features)
-    _inspect(exchange)
+    total, i = load(exchange.features, 0), WIDTH
+    while i < exchange.feature_count:
+        total += load(exchange.features, i)
+        i += WIDTH
+    exchange.observed += 1
+    if at_least(total, total) != _ALL_LANES or exchange.observed >= exchange.inspect_at:
+        exchange.inspect_at = exchange.observed + 1 + min(exchange.observed >> 10, exchange.most_skipped)
+        _inspect(exchange)
 
 
 @helper
@@ -282,7 +294,7 @@ class Session(Buffers):
         self.presses = np.zeros((game.max_steps, len(game.buttons)), np.int64)
         exchange.stream, exchange.seed = stream, check_seed(seed)
         exchange.status_count, exchange.frame_skip = len(game.endings), game.frame_skip
-        exchange.max_steps = game.max_steps
+        exchange.max_steps, exchange.most_skipped = game.max_steps, _MOST_SKIPPED * isinstance(game, Game)
         self.engine = engine = game.start(exchange, drawing=drawing)
         self.state = state = engine.state[0]
         self.close = weakref.finalize(self, engine.close or int)

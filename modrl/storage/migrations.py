@@ -5,6 +5,7 @@ defaults, which may move. tests/data/runs keeps runs of every format.
 """
 
 from collections.abc import Callable
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -26,12 +27,15 @@ _DEFAULTS_1: Fields = {
 
 
 def _from_1(fields: Fields, arrays: Arrays) -> None:
-    """Format 1 had no record of what was given, or of ranges, and a policy saw every feature."""
+    """Format 1 had no record of what was given or of ranges. A policy or an arbiter saw every feature."""
     config = fields["config"]
     config["options"] = {key: literals.encode(value) for key, value in config["options"].items()}
     fields |= {"origin": {"given": _given_1(config, fields["features"])}, "uses": {}, "strayed": []}
     if config["learner"].get("kind", "q") != "q":
         config["learner"]["state"] = fields["features"]
+    elif config["gate"].get("state") is None:
+        own = list(takewhile(lambda name: not name.endswith("0_id"), fields["features"]))
+        config["gate"]["state"] = own if len(own) <= 8 else None
 
 
 def _given_1(config: Fields, features: list[str]) -> Fields:
