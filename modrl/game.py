@@ -38,6 +38,8 @@ class Feature:
     whole: bool = False
     unit: str = ""
     labels: Sequence[str] = ()
+    downward: bool = False
+    """Whether larger values lie lower in the picture. `modrl inspect` then draws them so."""
 
     def __post_init__(self) -> None:
         if not self.low <= self.high:

@@ -83,7 +83,7 @@ def bunny() -> Game:
     """Find food on a 5 x 5 grid, and keep away from the wolf."""
     return Game(
         state=[(name, int) for name in (*_PLACES, "wolf_moves")],
-        features=dict.fromkeys(_PLACES, Feature(0, SIZE - 1, whole=True))
+        features={name: Feature(0, SIZE - 1, whole=True, downward=name.endswith("y")) for name in _PLACES}
         | {"wolf_moves": Feature(0, 1, whole=True, labels=("rests", "moves"))},
         signals=["ate", "hungry", "caught", "safe"],
         buttons={"move": Button(len(MOVES), MOVES)},

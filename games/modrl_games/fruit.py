@@ -3,6 +3,7 @@
 Five of ten fixed sites on an open grid hold a fruit. The aim is to eat them all in few steps.
 """
 
+from dataclasses import replace
 from typing import Any
 
 from modrl import CLEARED, RUNNING, Button, Feature, Game, Objects, View, game_factory
@@ -74,14 +75,15 @@ def fruit(fruits: int = 5, score: str = "fruit") -> Game:
     if type(fruits) is not int or not 1 <= fruits <= len(SITES):
         raise InputError(f"options.fruits: give a whole number from 1 to {len(SITES)}, not {fruits!r}.")
     place, offset = Feature(0, SIZE - 1, whole=True), Feature(1 - SIZE, SIZE - 1, whole=True, unit="cells")
-    own = {"site": Feature(0, len(SITES) - 1, whole=True), "dx": offset, "dy": offset}
+    row, drop = replace(place, downward=True), replace(offset, downward=True)
+    own = {"site": Feature(0, len(SITES) - 1, whole=True), "dx": offset, "dy": drop}
     return Game(
         state=[
             *((name, int) for name in ("x", "y", "facing", "left", "fruits", "timed")),
             ("ripe", int, len(SITES)),
         ],
         settings={"fruits": fruits, "timed": score == "steps"},
-        features={"x": place, "y": place, "ripe": Feature(0, 2 ** len(SITES) - 1, whole=True)},
+        features={"x": place, "y": row, "ripe": Feature(0, 2 ** len(SITES) - 1, whole=True)},
         objects={"fruit": Objects(len(SITES), own, ["eaten"])},
         signals=["ate", "moved"],
         buttons={"move": Button(len(MOVES), MOVES)},

@@ -66,7 +66,8 @@ def _best_actions(chart: Chart) -> np.ndarray:
 def _map(axes: Any, chart: Chart, values: np.ndarray, what: str, **style: Any) -> Any:
     """Draw one value for each cell, and hatch the cells that training never visited."""
     cells = np.ma.masked_where(chart.updates.T == 0, values.T)
-    image = axes.imshow(cells, origin="lower", aspect="auto", interpolation="nearest", **style)
+    origin = "upper" if len(chart.axes) > 1 and chart.axes[1].feature.downward else "lower"
+    image = axes.imshow(cells, origin=origin, aspect="auto", interpolation="nearest", **style)
     axes.patch.set(hatch="////", edgecolor="#d0d0d0")
     axes.set_title(f"{chart.module}: {what}", loc="left", fontweight="bold", y=1)
     for side, axis in zip((axes.xaxis, axes.yaxis), [*chart.axes, None, None], strict=False):

@@ -14,7 +14,7 @@ _REACH, _DROP, _ROOF, _ROOM = 160, 128, 80, 64
 _MAX_GAP, _MAX_RISE, _MAX_LENGTH = 5, 4, 8
 _MAX_IDLE, _FRAMES_PER_SECOND = 9, 30
 
-_DY = Feature(-_DROP, _DROP, unit="px")
+_DY = Feature(-_DROP, _DROP, unit="px", downward=True)
 _SHAPE = {
     "gap": Feature(0, _MAX_GAP, whole=True, unit="tiles"),
     "rise": Feature(-_MAX_RISE, _MAX_RISE, whole=True, unit="tiles"),
@@ -28,9 +28,9 @@ FEATURES = {
     "next_dy": _DY,
     **{f"next_{name}": feature for name, feature in _SHAPE.items()},
     **{f"after_{name}": feature for name, feature in _SHAPE.items()},
-    "floor_dy": Feature(0, _DROP, unit="px"),
+    "floor_dy": Feature(0, _DROP, unit="px", downward=True),
     "floor_dx": Feature(0, _REACH, unit="px"),
-    "roof_dy": Feature(-_ROOF, 0, unit="px"),
+    "roof_dy": Feature(-_ROOF, 0, unit="px", downward=True),
     "roof_dx": Feature(0, _ROOM, unit="px"),
     "idle": Feature(0, _MAX_IDLE, whole=True, unit="s"),
 }

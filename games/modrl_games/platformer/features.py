@@ -19,14 +19,14 @@ _MAX_ENEMY_VY, _FAR = 14, 512
 
 _SPEED = "px/frame"
 _YES_OR_NO = Feature(0, 1, whole=True, labels=("no", "yes"))
-_DY = Feature(-_MAX_DY, _MAX_DY, unit="px")
+_DY = Feature(-_MAX_DY, _MAX_DY, unit="px", downward=True)
 
 ENEMY_FEATURES = {
     "dx": Feature(-BEHIND, AHEAD, unit="px"),
     "dy": _DY,
     "dir": Feature(-1, 1, whole=True, labels=("left", "still", "right")),
     "kind": Feature(0, BULLET, whole=True, labels=ENEMY_NAMES),
-    "vy": Feature(-_MAX_ENEMY_VY, _MAX_ENEMY_VY, unit=_SPEED),
+    "vy": Feature(-_MAX_ENEMY_VY, _MAX_ENEMY_VY, unit=_SPEED, downward=True),
     "winged": _YES_OR_NO,
     "stompable": _YES_OR_NO,
 }
@@ -36,7 +36,7 @@ def published(wall_jump: bool) -> dict[str, Feature]:
     """Return the features other than those of the enemies' slots."""
     return {
         "vx": Feature(-_MAX_VX, _MAX_VX, unit=_SPEED),
-        "vy": Feature(-_MAX_RISE, _MAX_FALL, unit=_SPEED),
+        "vy": Feature(-_MAX_RISE, _MAX_FALL, unit=_SPEED, downward=True),
         "jump": Feature(0, 2, whole=True, labels=("ready", "rising", "spent")),
         "on_ground": _YES_OR_NO,
         "boost": Feature(-6 if wall_jump else 0, 8, whole=True, unit="frames"),

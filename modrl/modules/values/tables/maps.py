@@ -83,7 +83,10 @@ class TableMaps:
         return found
 
     def chart(self, module: Module, across: str | None = None, upward: str | None = None) -> Chart:
-        """Chart a module over the named features. In place of None, take the first that has several bins."""
+        """Chart a module over the named features. In place of None, take the first that has several bins.
+
+        If neither is named, a feature that counts downward takes the vertical axis.
+        """
         main = self._table_with(module, [name for name in (across, upward) if name])
         assert main, "`select` returns only modules that can be charted"
         named = {self._name(axis): axis for axis in self._cropped(main)}
@@ -91,6 +94,8 @@ class TableMaps:
             (a for n, a in named.items() if n not in (across, upward)), key=lambda a: -min(a.bins, 3)
         )
         wanted = [named[name] if name else rest.pop(0) if rest else None for name in (across, upward)]
+        if not (across or upward) and all(wanted):
+            wanted.sort(key=lambda axis: bool(axis and axis.feature.downward))
         side = min(_MAX_SIDE, int((MAX_CELLS / self.plan.actions) ** 0.5))
         axes = [axis.merged(-(-axis.bins // side)) for axis in wanted if axis]
         shape = [axis.bins for axis in axes] + [1] * (2 - len(axes))
