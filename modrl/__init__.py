@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from modrl.adapters.game_env import GameEnv as GameEnv
     from modrl.adapters.gymnasium.derived import Step as Step
     from modrl.adapters.gymnasium.derived import derive as derive
+    from modrl.adapters.plain.contract import plain_game as plain_game
     from modrl.agent import Agent as Agent
     from modrl.compiled.checked import inline as inline
     from modrl.compiled.jit import kernel as kernel
@@ -47,6 +48,7 @@ __version__ = "0.1.0"
 _EXPORTS = {
     "adapters.gymnasium.derived": "Step derive",
     "adapters.game_env": "GameEnv",
+    "adapters.plain.contract": "plain_game",
     "agent": "Agent",
     "config.reading": "Config load_config",
     "errors": "InputError RunError",

@@ -15,15 +15,19 @@ from modrl.errors import InputError
 
 @click.command("new")
 @click.argument("name")
-def command(name: str) -> None:
+@click.option("--plain", is_flag=True, help="Write an ordinary Python game, in place of a compiled one.")
+def command(name: str, plain: bool) -> None:
     """Write a small game and its config, to start your own from.
 
-    They are NAME.py and NAME.toml in the current folder.
+    They are NAME.py and NAME.toml in the current folder. A compiled game trains far faster, and a plain one
+    may use any Python.
     """
     _check_name(name)
     with ExitStack() as undo:
         for path, template in (Path(f"{name}.py"), "game.py.txt"), (Path(f"{name}.toml"), "config.toml.txt"):
-            text = files("modrl").joinpath("template", template).read_text(encoding="utf-8")
+            text = (
+                files("modrl").joinpath("template", "plain-" * plain + template).read_text(encoding="utf-8")
+            )
             try:
                 with path.open("x", encoding="utf-8") as file:
                     undo.callback(path.unlink)

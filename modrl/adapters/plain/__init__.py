@@ -1,0 +1,1 @@
+"""An ordinary Python game as a Gymnasium environment, with no spaces to declare."""
