@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from modrl.compiled import Record, count_bits, fused, helper, lowest_bit, record
+from modrl.compiled import Record, count_bits, fused, helper, lowest_bit, record, short_loops
 from modrl.compiled.vectors import WIDTH, at_least, exp, largest, load, maximum, running_total, splat, store
 from modrl.modules.settings import Bootstrap
 from modrl.rng import below, uniform
@@ -88,16 +88,19 @@ class Gate:
 @fused
 def best_value(ballot: Record, module: int) -> float:
     """Return the largest value in a row of `ballot.q`."""
-    start = module * ROW
+    short_loops()
+    start, block = module * ROW, WIDTH
     top = load(ballot.q, start)
-    for block in range(WIDTH, ballot.actions, WIDTH):
+    while block < ballot.actions:
         top = maximum(top, load(ballot.q, start + block))
+        block += WIDTH
     return largest(top)
 
 
 @fused
 def choose(ballot: Record, module: int, rng: Record) -> int:
     """Pick an action from a row of `ballot.q`: by softmax, or else the best, with ties drawn at random."""
+    short_loops()
     start, top = module * ROW, splat(best_value(ballot, module))
     if ballot.tau > 0:
         scale, total, block = splat(1 / ballot.tau), np.float32(0), 0
@@ -122,6 +125,7 @@ def choose(ballot: Record, module: int, rng: Record) -> int:
 
 @helper
 def _nth_best(ballot: Record, module: int, n: int) -> int:
+    short_loops()
     top, action = best_value(ballot, module), -1
     while n >= 0:
         action += 1
@@ -141,6 +145,7 @@ def obey(ballot: Record, module: int) -> int:
 @helper
 def assign_owners(ballot: Record, action: int) -> None:
     """Give each button that has no owner to the voter that would lose most from its worst other value."""
+    short_loops()
     for button in range(ballot.buttons):
         if ballot.owner[button] != NOBODY:
             continue

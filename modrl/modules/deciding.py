@@ -14,6 +14,7 @@ from modrl.session import advance, begin
 @fused
 def _look(model: Record, player: Record, features: np.ndarray, learning: bool) -> None:
     """Find which modules are present, start on their keys, and list the voters, nearest objects first."""
+    short_loops()
     ballot = player.ballot
     seen = voters = group = 0
     for number in range(ballot.modules):
@@ -24,7 +25,7 @@ def _look(model: Record, player: Record, features: np.ndarray, learning: bool) -
             continue
         player.present[number] = 1
         player.identity[number] = features[module.id] if module.id >= 0 else np.float32(0)
-        player.seen[seen] = number
+        player.seen[np.uint64(seen)] = number
         seen += 1
         key = part(player.words, module.first_word, module.words)
         if dispatch.locate(model.stores, module, features, key, learning):
@@ -36,26 +37,27 @@ def _look(model: Record, player: Record, features: np.ndarray, learning: bool) -
             ):
                 ballot.voter[place] = ballot.voter[place - 1]
                 place -= 1
-            ballot.voter[place] = number
+            ballot.voter[np.uint64(place)] = number
             voters = min(voters + 1, group + module.nearest)
     player.seen_count, ballot.count = seen, voters
 
 
-@kernel
-def decide(model: Record, player: Record, exchange: Record, rng: Record, learning: int, explain: int) -> int:
+@fused
+def decide(
+    model: Record, player: Record, exchange: Record, rng: Record, learning: bool, explain: bool
+) -> int:
     """Fill in the player's ballot for the exchange's features, and return the gate's action.
 
-    Owners are complete only with `explain`, which draws no random numbers. Kernels call this through
-    `player.decide`, so that it is compiled once.
+    Owners are complete only with `explain`, which draws no random numbers.
     """
     short_loops()
     ballot = player.ballot
-    _look(model, player, part(exchange.features, 0, exchange.feature_count), learning != 0)
+    _look(model, player, part(exchange.features, 0, exchange.feature_count), learning)
     if dispatch.needs_completing(model.stores):
         for i in range(player.seen_count):
             module = model.modules[player.seen[i]]
             key = part(player.words, module.first_word, module.words)
-            player.crowded |= dispatch.complete(model.stores, module, key, learning != 0)
+            player.crowded |= dispatch.complete(model.stores, module, key, learning)
     for i in range(player.seen_count):
         number = player.seen[i]
         module = model.modules[number]
@@ -84,6 +86,7 @@ def decide(model: Record, player: Record, exchange: Record, rng: Record, learnin
 
 @fused
 def press(model: Record, exchange: Record, action: int) -> None:
+    short_loops()
     values = part(view(model.buttons, np.int64), action * MAX_GATED_BUTTONS, MAX_GATED_BUTTONS)
     for button in range(exchange.button_count):
         exchange.buttons[button] = values[button]
@@ -101,7 +104,7 @@ def play(
             if exchange.episode >= until_episode:
                 return
             begin(exchange)
-        player.action = call(player.decide, model, player, exchange, exchange.player_rng, 0, int(steps == 0))
+        player.action = decide(model, player, exchange, exchange.player_rng, False, steps == 0)
         press(model, exchange, player.action)
         if steps:
             advance(exchange, exchange.frame_skip)

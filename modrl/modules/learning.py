@@ -13,7 +13,7 @@ from modrl.compiled.memory import matrix, part
 from modrl.errors import GameError
 from modrl.game import CUT, FAILED, RUNNING
 from modrl.modules.ballot import MAX_MODULES, NOBODY, ROW, TALLY, best_value
-from modrl.modules.deciding import press
+from modrl.modules.deciding import decide, press
 from modrl.modules.model import BEST, GATE, MIX, REWARD, TAKEN
 from modrl.modules.returns import lambda_return
 from modrl.modules.trainer import TRAIL_LESSONS, TRAIL_WORDS
@@ -42,6 +42,7 @@ def scheduled(schedule: Record, step: int) -> float:
 @fused
 def _state_value(ballot: Record, row: int, bootstrap: int, mix: float, chosen: int, taken: int) -> float:
     """Return V(s) from the Q-values in a row of the ballot."""
+    short_loops()
     if bootstrap == BEST:
         return best_value(ballot, row)
     if bootstrap == GATE:
@@ -81,6 +82,7 @@ def _settle(
     model: Record, player: Record, trainer: Record, exchange: Record, chosen: int, taken: int, goes_on: bool
 ) -> None:
     """Complete the last step's lessons, now that the ballot shows the state that it led to."""
+    short_loops()
     ballot, first = player.ballot, trainer.pending_word
     for i in range(trainer.pending, trainer.lesson_count):
         lesson = trainer.lessons[np.uint64(i)]
@@ -90,7 +92,6 @@ def _settle(
         for j in range(len(terms)):
             reward += terms[j].weight * exchange.signals[terms[j].signal]
         lesson.reward = reward
-        _require_finite(trainer, lesson, lesson.reward)
         lesson.ends = not (goes_on and player.present[number] and player.identity[number] == lesson.identity)
         outlook.ahead = _state_value(ballot, number, module.bootstrap, trainer.mix, chosen, taken)
         outlook.surplus = 0
@@ -101,6 +102,8 @@ def _settle(
             call(model.learn, ballot, model.settings, lesson, memory)
         if trainer.online and number != ballot.arbiter:
             _update(model, trainer, lesson, key)
+        else:
+            _require_finite(trainer, lesson, lesson.reward)
         first += module.words
 
 
@@ -126,6 +129,7 @@ def _replay_backward(model: Record, ballot: Record, trainer: Record) -> None:
 
 @fused
 def _open_lessons(model: Record, player: Record, trainer: Record, chosen: int, taken: int) -> None:
+    short_loops()
     ballot, first = player.ballot, trainer.word_count
     trainer.pending, trainer.pending_word = trainer.lesson_count, first
     for i in range(player.seen_count):
@@ -179,9 +183,7 @@ def learn(
         if not (ended or exchange.playing):
             _next_episode(trainer, exchange)
         goes_on = exchange.status == RUNNING or exchange.status == CUT
-        chosen = taken = (
-            call(player.decide, model, player, exchange, trainer.rng, 1, int(tick)) if goes_on else 0
-        )
+        chosen = taken = decide(model, player, exchange, trainer.rng, True, tick) if goes_on else 0
         if ballot.epsilon > 0 and uniform(trainer.rng) < ballot.epsilon:
             taken, ballot.winner = below(trainer.rng, ballot.actions), NOBODY
         _settle(model, player, trainer, exchange, chosen, taken, goes_on)

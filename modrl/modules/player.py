@@ -1,20 +1,13 @@
 """What one player needs in order to decide: its ballot, which modules are present, and their keys."""
 
-from functools import cache
-
 import numpy as np
 
-from modrl.compiled import new_record, record
-from modrl.compiled.links import LINK, Bound, Owner
-from modrl.modules import deciding
+from modrl.compiled import record
 from modrl.modules.ballot import BALLOT, MAX_MODULES
-from modrl.modules.model import MAX_WORDS, MODEL, Model
-from modrl.rng import RNG
-from modrl.session import EXCHANGE
+from modrl.modules.model import MAX_WORDS, Model
 
 PLAYER = record(
     ("ballot", BALLOT),
-    ("decide", LINK),
     ("action", "i8"),  # The last that it played.
     ("crowded", "i8"),  # Whether a store has asked for room.
     ("seen_count", "i8"),
@@ -25,19 +18,13 @@ PLAYER = record(
 )
 
 
-@cache
-def _decide() -> Bound:
-    return Bound(deciding.decide, *map(new_record, (MODEL, PLAYER, EXCHANGE, RNG)), 0, 0, returns=True)
-
-
 class Player:
     """One PLAYER record. It serves one thread, and holds nothing from one decision to the next."""
 
     def __init__(self, model: Model) -> None:
         design, self._modules = model.design, model.modules
-        self.records, self._owner = np.zeros(1, PLAYER), Owner()
+        self.records = np.zeros(1, PLAYER)
         self.record = self.records[0]
-        self._owner.link(self.record, "decide", _decide())
         self.ballot = ballot = self.record.ballot
         sizes, count = design.sizes, len(design.copies)
         ballot.actions, ballot.buttons, ballot.modules = design.actions, len(sizes), count

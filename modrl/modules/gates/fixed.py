@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from modrl.compiled import Record, kernel
+from modrl.compiled import Record, kernel, short_loops
 from modrl.compiled.vectors import WIDTH, load, multiply_add, splat, store
 from modrl.modules.ballot import ROW, TALLY, Gate, choose, obey
 from modrl.rng import below
@@ -15,12 +15,15 @@ def _takeover(ballot: Record, settings: Record, rng: Record) -> int:
 
 @kernel
 def _sum(ballot: Record, settings: Record, rng: Record) -> int:
-    for block in range(0, ballot.actions, WIDTH):
+    short_loops()
+    block = 0
+    while block < ballot.actions:
         total = splat(0)
         for i in range(ballot.count):
             module = ballot.voter[i]
             total = multiply_add(splat(ballot.weight[module]), load(ballot.q, module * ROW + block), total)
         store(ballot.q, TALLY * ROW + block, total)
+        block += WIDTH
     return choose(ballot, TALLY, rng)
 
 

@@ -7,9 +7,9 @@ training first meets it, and a hash finds it again.
 
 import numpy as np
 
-from modrl.compiled import Record, count_bits, fused, helper, kernel, record
+from modrl.compiled import Record, count_bits, fused, helper, kernel, record, short_loops
 from modrl.compiled.links import ARRAY, view
-from modrl.compiled.memory import prefetch
+from modrl.compiled.memory import part, prefetch
 from modrl.compiled.vectors import WIDTH, at_least, load, splat, store
 from modrl.modules.ballot import MAX_MODULES, ROW
 
@@ -44,6 +44,9 @@ TABLES = record(
 
 @fused
 def _bin(term: Record, edges: np.ndarray, value: float) -> int:
+    short_loops()
+    if term.blocks == 1:
+        return count_bits(at_least(splat(value), load(edges, term.edges)))
     if not term.blocks:
         steps = (value - term.low) / term.step
         return int(min(steps, float(term.top))) if steps > 0 else 0
@@ -62,13 +65,13 @@ def _bin(term: Record, edges: np.ndarray, value: float) -> int:
 @fused
 def find_states(data: Record, copy: int, features: np.ndarray, key: np.ndarray) -> None:
     """Write the row of each dense table and the state of each sparse one, and start fetching them."""
+    short_loops()
     tables, terms, edges = view(data.tables, TABLE), view(data.terms, TERM), view(data.edges, np.float32)
     first = data.copies[copy].first_table
     for i in range(len(key)):
         table = tables[first + i]
         state = table.first
-        for j in range(np.int64(table.term_count)):
-            term = terms[table.first_term + j]
+        for term in part(terms, table.first_term, table.term_count):
             state += _bin(term, edges, features[term.feature]) * term.stride
         key[i] = state
         if table.sparse:
@@ -80,6 +83,7 @@ def find_states(data: Record, copy: int, features: np.ndarray, key: np.ndarray) 
 @fused
 def find_sparse_rows(data: Record, copy: int, key: np.ndarray, learning: bool) -> int:
     """Turn the states that `find_states` left into rows, and return whether the tables need more room."""
+    short_loops()
     tables, first = view(data.tables, TABLE), data.copies[copy].first_table
     for i in range(len(key)):
         if tables[first + i].sparse:
@@ -120,6 +124,7 @@ def locate(data: Record, copy: int, features: np.ndarray, key: np.ndarray, learn
 @fused
 def fill(data: Record, copy: int, key: np.ndarray, q: np.ndarray) -> None:
     """Add up the rows. This writes whole vectors, for which a row of the ballot has room."""
+    short_loops()
     rows, width, block = view(data.rows, np.float32), data.width, 0
     while block < width:
         total = load(data.blank, block) + splat(data.copies[copy].initial)
@@ -132,6 +137,7 @@ def fill(data: Record, copy: int, key: np.ndarray, q: np.ndarray) -> None:
 @fused
 def expect_update(data: Record, key: np.ndarray, action: int) -> None:
     """Start fetching an action's visit counts."""
+    short_loops()
     for i in range(len(key)):
         prefetch(view(data.rows, np.float32), (2 * key[i] + 1) * data.width + action)
 
@@ -139,6 +145,7 @@ def expect_update(data: Record, key: np.ndarray, action: int) -> None:
 @fused
 def update(data: Record, copy: int, key: np.ndarray, action: int, target: float) -> None:
     """The module's tables share the error equally. Each has the step size alpha / (1 + visits / halving)."""
+    short_loops()
     rows, width, own = view(data.rows, np.float32), data.width, data.copies[copy]
     error = target - own.initial
     for i in range(len(key)):
