@@ -13,8 +13,11 @@ if TYPE_CHECKING:
     from modrl.adapters.gymnasium.derived import Step as Step
     from modrl.adapters.gymnasium.derived import derive as derive
     from modrl.agent import Agent as Agent
+    from modrl.checks.gates import check_gate as check_gate
+    from modrl.checks.values import check_values as check_values
     from modrl.compiled.checked import inline as inline
     from modrl.compiled.jit import kernel as kernel
+    from modrl.compiled.jit import new_record as new_record
     from modrl.config.reading import Config as Config
     from modrl.config.reading import load_config as load_config
     from modrl.errors import InputError as InputError
@@ -33,6 +36,7 @@ if TYPE_CHECKING:
     from modrl.modules.ballot import best_value as best_value
     from modrl.modules.ballot import choose as choose
     from modrl.modules.ballot import obey as obey
+    from modrl.modules.values.contract import Values as Values
     from modrl.rng import below as below
     from modrl.rng import between as between
     from modrl.rng import normal as normal
@@ -53,10 +57,13 @@ _EXPORTS = {
     "runs.scoring": "evaluate",
     "experiments.runner": "bench",
     "game": "CLEARED CUT FAILED RUNNING Button Feature Game Objects game_factory",
-    "compiled.jit": "kernel",
+    "compiled.jit": "kernel new_record",
     "runs.loading": "load",
     "rng": "below between normal uniform",
     "modules.ballot": "Gate best_value choose obey",
+    "modules.values.contract": "Values",
+    "checks.gates": "check_gate",
+    "checks.values": "check_values",
     "runs.training": "train",
     "compiled.checked": "inline",
     "view": "View",

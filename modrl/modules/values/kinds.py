@@ -10,9 +10,11 @@ from modrl.modules.values.tables.store import Tables
 KINDS: dict[str, type[Values]] = {"table": Tables}
 
 
-def find_kind(name: str, places: Mapping[str, str], where: str) -> type[Values]:
-    """Return a built-in kind of values, an installed one, or the one that `module:name` names."""
-    kind = find_named("kind of values", name, KINDS, "values", places, where)
+def find_kind(name: str | type[Values], places: Mapping[str, str], where: str) -> type[Values]:
+    """Return a built-in kind of values, an installed one, or the one that `module:name` names, if it is whole."""
+    kind = (
+        find_named("kind of values", name, KINDS, "values", places, where) if isinstance(name, str) else name
+    )
     if not (isinstance(kind, type) and issubclass(kind, Values)):
         raise InputError(f"{where}: {name!r} is not a kind of values. Define it as class NAME(modrl.Values).")
     lacking = [*kind.__abstractmethods__, *(f for f in ("locate", "fill", "update") if not hasattr(kind, f))]
