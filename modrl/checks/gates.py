@@ -27,7 +27,7 @@ def check_gate(gate: Gate | str, settings: Mapping[str, float] | None = None) ->
             agent = check_training(
                 partial(new_agent, {"learner": learner, "gate": dict(settings or {})}, gate=gate),
                 chance="Take all chance from rng, as in modrl.uniform(rng), and none from np.random.",
-                state="Keep all that lasts between steps in `memory`, and nothing in `settings` or the ballot.",
+                state="Keep all that lasts between steps in `memory`, and not in `settings` or the ballot.",
                 play="Write to `memory` only in the gate's `learn`.",
             )
         for session in moments(agent):

@@ -47,8 +47,7 @@ def check(config: Config) -> Report:
     try:
         return _report(config, agent.game, agent if isinstance(agent, ModularAgent) else None, [])
     finally:
-        for session in vars(agent).get("sessions", []):
-            session.close()
+        agent.close()
 
 
 def _report(config: Config, game: BaseGame, agent: ModularAgent | None, faults: list[Finding]) -> Report:

@@ -1,6 +1,5 @@
 """The agent of the learner `q`."""
 
-import threading
 from collections.abc import Callable, Mapping
 from functools import cached_property
 
@@ -28,7 +27,6 @@ class ModularAgent(Agent):
         self.model = Model(self.design, self.seed)
         self.trainer = Trainer(self.model, self.seed)
         self.config = self.design.config
-        self._players = threading.local()
         self._bookmark: dict[str, np.ndarray] | None = None
 
     @property
@@ -91,10 +89,10 @@ class ModularAgent(Agent):
     def player(self) -> Player:
         """This thread's player, whose ballot shows its last decision."""
         try:
-            return self._players.own
+            return self._threads.player
         except AttributeError:
-            self._players.own = Player(self.model)
-            return self._players.own
+            self._threads.player = Player(self.model)
+            return self._threads.player
 
     @cached_property
     def _play(self) -> Callable[..., None]:
@@ -110,7 +108,6 @@ class ModularAgent(Agent):
             self._play(snapshot.records, self.player.records, session.exchanges, steps, until_episode)
 
     def mute(self, module: str, muted: bool = True) -> None:
-        """Make a module abstain in play, or let it vote again. Training and saving are not affected."""
         names = [own.name for own, _ in self.design.copies]
         if module not in names:
             raise unknown("module", str(module), dict.fromkeys(names))

@@ -82,7 +82,10 @@ class Gate:
     """Whether the gate has a module of its own, which sees `gate.state` and earns `gate.reward`."""
     about: str = ""
     bootstrap: Bootstrap = "best"
-    """The default of `learner.bootstrap` when several modules vote."""
+    """The default of `learner.bootstrap` when several modules vote. A module that counts on its own best
+    action next, which the others may never allow, can hold the agent still for ever."""
+    collecting: Bootstrap | None = None
+    """The default for a module that repeats over objects and only gains from them, if it differs."""
 
 
 @fused

@@ -54,7 +54,7 @@ class Design:
             for name, table in tables.items()
         }
         if self.learner.bootstrap is None:
-            self.learner.bootstrap = self.gate.bootstrap if self._several_vote(declared) else "best"
+            self._choose_bootstraps([shared for shared, _ in declared.values()])
         self.modules = [
             self._module(name, declared[name][0], declared[name][1], f"modules.{name}")
             for name in self.gating.order or []
@@ -144,12 +144,16 @@ class Design:
         idle = [gating.idle.get(name, 0) for name in sizes]
         self.idle = int(np.ravel_multi_index(idle, self.sizes, order="F"))
 
-    def _several_vote(self, declared: Mapping[str, Sequence[Any]]) -> bool:
-        voters = 0
-        for module, _ in declared.values():
-            objects = self.game.objects.get(module.each)
-            voters += (module.weight > 0) * (objects.slots if objects else 1)
-        return voters > 1
+    def _choose_bootstraps(self, modules: Sequence[settings.Module]) -> None:
+        """Fill in the gate's defaults. A single voter is plain Q-learning."""
+        kinds = [self.game.objects.get(module.each or "") for module in modules]
+        voters = sum(kind.slots if kind else 1 for m, kind in zip(modules, kinds, strict=True) if m.weight)
+        self.learner.bootstrap = self.gate.bootstrap if voters > 1 else "best"
+        for module, kind in zip(modules, kinds, strict=True):
+            if kind and kind.slots > 1 and module.bootstrap is None:
+                own = {f"{module.each}_{signal}" for signal in kind.signals}
+                if own & module.reward.keys() and min(module.reward.values()) >= 0:
+                    module.bootstrap = self.gate.collecting
 
     def _module(self, name: str, shared: settings.Module, own: Any, where: str) -> Module:
         game, learner = self.game, self.learner

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from modrl.game import BaseGame
+from modrl.rng import GlobalGenerators
 from modrl.session import TRAIN, Session
 
 SAMPLED_STEPS = 5000
@@ -45,7 +46,7 @@ def random_presses(game: BaseGame, steps: int) -> np.ndarray:
 def sample_features(game: BaseGame) -> np.ndarray:
     """Return the features seen in random play, with a row for each step."""
     presses, seen = random_presses(game, SAMPLED_STEPS), []
-    with Session(game.rehearsal(), 0, TRAIN) as session:
+    with GlobalGenerators(0), Session(game.rehearsal(), 0, TRAIN) as session:
         for step in within(SAMPLED_STEPS, SECONDS):
             if not session.exchange.playing:
                 session.begin()

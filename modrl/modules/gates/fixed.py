@@ -51,5 +51,11 @@ def _vote(ballot: Record, settings: Record, rng: Record) -> int:
 
 
 TAKEOVER = Gate(_takeover, about="the first module that does not abstain sets every button")
-SUM = Gate(_sum, proposals=False, about="the action with the largest weighted sum of Q-values")
-VOTE = Gate(_vote, about="each button takes the value that most modules propose")
+SUM = Gate(
+    _sum,
+    proposals=False,
+    bootstrap="gate",
+    collecting="mean",
+    about="the action with the largest weighted sum of Q-values",
+)
+VOTE = Gate(_vote, bootstrap="gate", about="each button takes the value that most modules propose")

@@ -62,5 +62,6 @@ def _mixed(ballot: Record, action: int, proposal: int, buttons: int) -> int:
 PRIORITY = Gate(
     _priority,
     settings={"margin": 0.05, "hold": 0.2},
+    collecting="mean",
     about="a button passes to a later module when the earlier ones have little at stake",
 )

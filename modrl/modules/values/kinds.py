@@ -11,7 +11,7 @@ KINDS: dict[str, type[Values]] = {"table": Tables}
 
 
 def find_kind(name: str | type[Values], places: Mapping[str, str], where: str) -> type[Values]:
-    """Return a built-in kind of values, an installed one, or the one that `module:name` names, if it is whole."""
+    """Return a kind that is built in, installed, named as `module:name` or given, if it is whole."""
     kind = (
         find_named("kind of values", name, KINDS, "values", places, where) if isinstance(name, str) else name
     )
