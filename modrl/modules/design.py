@@ -1,5 +1,6 @@
 """A modular config checked against its game: its modules, their kinds of values, its actions and its gate."""
 
+import dataclasses
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -203,10 +204,12 @@ def _split(table: Mapping[str, Any], parts: Sequence[type], where: str) -> list[
     for key in table:
         if key not in known:
             raise unknown("key", key, known, where)
-    return [
+    read: list[Any] = [
         convert({key: table[key] for key in own if key in table}, part, where)
         for part, own in zip(parts, keys, strict=True)
     ]
+    # msgspec leaves a dataclass's defaults in its class, and would not write them out from there.
+    return [dataclasses.replace(part) if hasattr(part, "__dataclass_fields__") else part for part in read]
 
 
 def _check_learner(learner: settings.Learner, steps: int) -> None:

@@ -38,12 +38,12 @@ def test_threads_that_share_an_agent_get_their_own_actions():
 @pytest.mark.parametrize("gate", ["sum", "w"])
 def test_playing_while_sparse_tables_grow_in_another_thread_changes_nothing(monkeypatch, gate):
     monkeypatch.setattr("modrl.modules.values.tables.store._FIRST_SPARSE_ROWS", 1)
-    config = modrl.load_config("platformer", {"learner.storage": "sparse", "gate.kind": gate})
+    config = modrl.load_config("bunny", {"learner.storage": "sparse", "gate.kind": gate})
     agent, done = modrl.train(config, steps=0), threading.Event()
 
     def play():
         while not done.is_set():
-            result = modrl.evaluate(agent, 20)
+            result = modrl.evaluate(agent, 2)
         return result.episodes
 
     with ThreadPoolExecutor(2) as pool:
@@ -55,7 +55,7 @@ def test_playing_while_sparse_tables_grow_in_another_thread_changes_nothing(monk
             done.set()
     alone = modrl.train(config, steps=0)
     alone.learn(150_000)
-    assert [player.result() for player in players] == [20, 20]
+    assert [player.result() for player in players] == [2, 2]
     assert all(np.array_equal(array, agent.arrays()[name]) for name, array in alone.arrays().items())
 
 

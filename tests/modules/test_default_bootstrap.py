@@ -10,19 +10,16 @@ TWO = {"a": {"state": ["x"]}, "b": {"state": ["x"]}}
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize(
-    ("game", "objectives", "gate", "best"),
+    ("game", "objectives", "best"),
     [
-        ("deep-sea-treasure-v0", 2, "sum", 7.1),
-        ("resource-gathering-v0", 3, "sum", 2.0),
-        ("resource-gathering-v0", 3, "w", 2.0),
+        ("deep-sea-treasure-v0", 2, 7.1),
+        ("resource-gathering-v0", 3, 2.0),
     ],
 )
-def test_one_module_for_each_objective_finds_the_best_total(game, objectives, gate, best):
+def test_one_module_for_each_objective_finds_the_best_total(game, objectives, best):
     pytest.importorskip("mo_gymnasium")
     modules = {f"m{i}": {"reward": {f"reward{i}": 1}} for i in range(objectives)}
-    agent = modrl.train(
-        {"game": f"mo_gymnasium:{game}", "modules": modules, "gate": {"kind": gate}}, steps=100_000
-    )
+    agent = modrl.train({"game": f"mo_gymnasium:{game}", "modules": modules}, steps=100_000)
     assert modrl.evaluate(agent, 20).return_mean == pytest.approx(best, abs=1e-4)
 
 
@@ -39,6 +36,7 @@ def test_one_module_for_each_thing_to_collect_goes_and_collects():
         (TWO, {}, "gate"),
         (TWO | {"b": {"weight": 0}}, {}, "best"),
         ({"a": {"each": "thing", "state": []}}, {}, "gate"),
+        (TWO, {"gate": {"kind": "vote"}}, "gate"),
         (TWO, {"gate": {"kind": "takeover"}}, "best"),
         (TWO, {"learner": {"bootstrap": "best"}}, "best"),
     ],

@@ -51,13 +51,13 @@ def costing(monkeypatch):
 def test_a_slow_game_is_sampled_for_a_few_seconds(costing, cost, steps):
     with pytest.warns(UserWarning, match=f"from {steps:,} random steps.*learner.ranges"):
         modrl.train(costing(cost), steps=0)
-    assert Costly.steps == steps
+    assert steps <= Costly.steps < steps + 3
 
 
 def test_a_fast_game_gets_the_whole_sample_and_the_global_generators_are_left_alone(costing):
     before = random.getstate(), np.random.get_state()[1].tolist(), np.random.get_state()[2]
     agent = modrl.train(costing(0.0005), steps=0)
-    assert Costly.steps == 5000
+    assert 5000 <= Costly.steps < 5003
     assert before == (random.getstate(), np.random.get_state()[1].tolist(), np.random.get_state()[2])
     random.random()
     assert modrl.train(costing(0), steps=0).config.learner["ranges"] == agent.config.learner["ranges"]

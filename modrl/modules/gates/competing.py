@@ -81,8 +81,6 @@ W = Gate(
     _w,
     _learn_w,
     settings={"rate": 0.2, "explore": 0.1},
-    bootstrap="gate",
-    collecting="best",
     about="W-learning: the module that has learned it loses most when overruled",
 )
 ARBI = Gate(

@@ -56,7 +56,8 @@ def test_an_agent_with_no_tables_learns_the_right_values():
 
 def test_the_commands_take_mixed_kinds(folder, command):
     modrl.train(modrl.load_config("bunny", BUNNY), steps=2000, out="run")
-    assert command("watch", "run", "--record", "run.gif", "--seconds", "0.5")[0] == 0
+    status, _, err = command("watch", "run", "--record", "run.gif", "--seconds", "1")
+    assert status == 0, err
     status, out, _ = command("inspect", "run")
     assert status == 0 and "wolf" in out and "no tables: food" in out
     status, _, err = command("inspect", "run", "--module", "food")

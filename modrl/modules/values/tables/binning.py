@@ -14,6 +14,11 @@ MAX_WHOLE = 2**24
 WIDENING = 1.02
 """How much wider each bin beyond a range is than the last, unless it has a bin for each value."""
 _WIDENING_BINS = 255
+_SWING_MARGIN = 3
+"""By how many bins' width the end bins reach past a range that swings about 0, as a speed's does.
+
+Exploring often overshoots such a range, and fine bins there would stay half learned.
+"""
 
 
 @dataclass(frozen=True)
@@ -85,7 +90,8 @@ def extended(axis: Axis, span: Sequence[float], below: int, above: int) -> Axis:
     else:
         low, high = span[0] - 0.5 * feature.whole, span[1] + 0.5 * feature.whole
         widths = (high - low) / axis.bins * WIDENING ** np.arange(min(max(below, above), MAX_BINS))
-        offsets = np.cumsum(widths) - widths
+        swings = not feature.whole and min(-low, high) > (high - low) / 4
+        offsets = np.cumsum(widths) - widths + swings * _SWING_MARGIN * (high - low) / axis.bins
         more = np.concatenate([low - offsets[:below], high + offsets[:above]])
         more = more[(more > max(feature.low, -1e30)) & (more < min(feature.high, 1e30))]
         edges = tuple(np.unique(np.concatenate([edges, more]).astype("f4")).tolist())

@@ -133,10 +133,10 @@ class Shapes:
         cramped = [a.name for a in whole if a.extended and self.feature_name(a.name) in self._sampled]
         if cramped and most < _LITTLE_ROOM and _states(with_up_to(most)) <= MAX_STATES:
             warnings.warn(
-                f"{module.where}.{key}: this table is so large that {', '.join(cramped[:4])}"
-                f"{' and others' * (len(cramped) > 4)} can have only {most} bins past each end of what "
-                "random play saw, and values beyond share a bin. Set learner.ranges, or share the features "
-                "among several modules.",
+                f"{module.where}.{key}: the limit on a table's states leaves room for {most} more bins on "
+                f"each side of what random play saw of {', '.join(cramped[:4])}"
+                f"{' and others' * (len(cramped) > 4)}. Values beyond those share a bin. Set learner.ranges, "
+                "or share the features among several modules.",
                 stacklevel=1,
             )
         return with_up_to(most)

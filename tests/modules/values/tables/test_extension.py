@@ -62,6 +62,12 @@ def test_bins_beyond_a_range_widen_and_stop_at_a_declared_bound():
     assert axis.edges == pytest.approx([-1, 0, 1, 2, 3, 4, 5, 6.02])
 
 
+def test_a_range_that_swings_about_zero_has_wide_end_bins_and_then_goes_on():
+    feature = modrl.Feature(-math.inf, math.inf)
+    axis = extended(Axis("a", feature, edges_for(feature, (-2, 2), 4)), (-2, 2), 2, 2)
+    assert axis.edges == pytest.approx([-6, -5, -1, 0, 1, 5, 6])
+
+
 @given(st.integers(33, 600), st.lists(st.floats(-10, 700, width=32) | st.just(math.nan), max_size=20))
 def test_long_lists_of_edges_bin_as_numpy_does(count, values):
     edges = list(range(count))
@@ -81,7 +87,7 @@ def test_open_features_share_the_limit_on_states_and_say_when_it_is_tight():
 
     roomy = agent(4)
     assert MAX_STATES / 2 < roomy.states <= MAX_STATES and min(axis.bins for axis in roomy.axes) > 100
-    with pytest.warns(UserWarning, match="modules.all.state: .* can have only 1 bins past each end"):
+    with pytest.warns(UserWarning, match="modules.all.state: .* room for 0 more bins"):
         assert agent(11).states <= MAX_STATES
 
 
