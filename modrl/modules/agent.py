@@ -122,7 +122,7 @@ class ModularAgent(Agent):
         game, features, signals = self.game, set[str](), set[str]()
         for module, slot in self.design.copies:
             each = module.settings.each
-            names = [*self.model.inputs(module), *([f"{each}_distance"] if each else [])]
+            names = [*self.model.inputs[module], *([f"{each}_distance"] if each else [])]
             features.update(module.published(name, slot, game.all_features) for name in names)
             features.update(module.conditions(slot, game.all_features))
             signals.update(name for name, _ in module.reward_terms(slot, game.all_signals))

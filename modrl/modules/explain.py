@@ -76,7 +76,7 @@ class Explainer:
         """Each copy's weight on each signal."""
         for number, module in enumerate(design.modules):
             settings, names = module.settings, game.all_features
-            features, main = tuple(agent.model.inputs(module)), agent.model.store_of(module).inputs(module)[0]
+            features, main = tuple(agent.model.inputs[module]), agent.model.store_of(module).inputs(module)[0]
             count = min(settings.nearest or len(module.slots), len(module.slots))
             self._groups.append((range(len(self.published), len(self.published) + len(module.slots)), count))
             self.seats += [

@@ -71,16 +71,19 @@ class Model:
         self._records, self._owner = np.zeros(1, MODEL), Owner()
         self.modules = self._records[0].modules[: len(design.copies)]
         self._starts = np.zeros(len(self.stores) + 1, np.int64)
+        self.inputs = {
+            module: list(
+                dict.fromkeys(name for group in self.store_of(module).inputs(module) for name in group)
+            )
+            for module in design.modules
+        }
+        """The features that give each module's values, as the config names them."""
         self._lay_out_modules()
         self._link_gate()
         self._take_snapshot()
 
     def store_of(self, module: Module) -> Values:
         return next(store for store in self.stores if module in store.plan.modules)
-
-    def inputs(self, module: Module) -> list[str]:
-        """Return the features that give a module's values, as the config names them."""
-        return list(dict.fromkeys(name for group in self.store_of(module).inputs(module) for name in group))
 
     def _lay_out_modules(self) -> None:
         game, model, rewards = self.design.game, self._records[0], list[tuple[int, float]]()
