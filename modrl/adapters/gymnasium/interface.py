@@ -8,6 +8,7 @@ import numpy as np
 
 from modrl.adapters.gymnasium.derived import Derived
 from modrl.adapters.gymnasium.layers import inner_limit, peel
+from modrl.adapters.gymnasium.simulator import data_paths
 from modrl.adapters.gymnasium.spaces import Actions, Observations
 from modrl.errors import InputError
 from modrl.game import MAX_EPISODE_STEPS, BaseGame
@@ -40,6 +41,8 @@ class Interface:
             ):
                 raise InputError(f"derive: the environment has {min(taken)} already. Choose another name.")
             self.features, self.signals = self.features | derived.features, self.signals + derived.signals
+        self.simulated = bool(data_paths(env))
+        """Whether it holds a MuJoCo simulation."""
         self.max_steps, own = _time_limit(sample, unlimited)
         self.default_cut = 0 if own else self.max_steps
         """The step at which modrl cuts episodes of its own accord, or 0 if the limit is the environment's."""

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 from modrl.adapters.gymnasium import simulator
 from modrl.adapters.gymnasium.copying import duplicate, pickled
-from modrl.adapters.gymnasium.layers import parts
+from modrl.adapters.gymnasium.layers import layers, parts
 from modrl.errors import InputError
 
 _PATIENCE_SECONDS = 5.0
@@ -59,6 +59,8 @@ class Lender:
             fragile = borrower is None and any(hasattr(type(part), "__del__") for _, part in parts(self.env))
             wanted = (borrower and borrower.trains) or (fragile and not self._loan.borrower())
             env = self._claim(borrower) if wanted or (copy := self._copy()) is None else copy
+        if borrower is None and env is not self.env and env.unwrapped.render_mode == "human":
+            env.unwrapped.render_mode = None
         if drawing:
             simulator.prepare_to_draw(env, follow=False)
         return env
@@ -78,6 +80,9 @@ class Lender:
             current.vacate(self._copy())
         loan.borrower = weakref.ref(borrower) if borrower else lambda: None
         loan.thread = threading.current_thread()
+        # Copying has listed the attributes, after which CPython reads them faster from a dict of their own.
+        for layer in layers(self.env):
+            layer.__dict__ = {name: value for name, value in vars(layer).items()}  # noqa: C416
         return self.env
 
     def recall(self) -> Any:
@@ -86,6 +91,8 @@ class Lender:
             return self._claim(None)
 
     def release(self, env: Any, borrower: Borrower | None = None) -> None:
+        if env is not self.env:
+            simulator.finish_drawing(env, self.env)
         with self._loan.lock:
             if borrower is not None and borrower is self._loan.borrower():
                 self._loan.borrower = lambda: None
@@ -93,11 +100,14 @@ class Lender:
 
     def guard(self, env: Any, method: Callable[[Any], Any]) -> Callable[[Any], Any]:
         """Keep other threads from copying the instance while one of its methods is under way."""
-        lock = self._loan.lock
+        acquire, release = self._loan.lock.acquire, self._loan.lock.release
 
         def locked(argument: Any) -> Any:
-            with lock:
+            acquire()  # Quicker than `with`, on every step.
+            try:
                 return method(argument)
+            finally:
+                release()
 
         return locked if env is self.env else method
 

@@ -104,4 +104,5 @@ def _close(env: Any) -> None:
             for module in pygame, pygame.display, pygame.font:
                 stack.callback(setattr, module, "quit", module.quit)
                 module.quit = lambda: None
+        simulator.finish_drawing(env)
         env.close()

@@ -117,8 +117,9 @@ class Player:
 
     def _adopt(self, taken: Any) -> None:
         self._taken, self.env = taken, peel(taken)[0]
-        self._holders = holders = Holders(self.env)
-        self._data_paths = data_paths(self.env)
+        # Python reads an object's attributes more slowly once they have been listed, so only look if need be.
+        self._holders = holders = Holders(self.env if self.statistics else None)
+        self._data_paths = data_paths(self.env) if self.interface.simulated else []
         self._watch_stability()
         step = self.env.step
         if self._data_paths:

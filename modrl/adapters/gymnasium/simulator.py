@@ -109,6 +109,23 @@ def prepare_to_draw(env: Any, *, follow: bool) -> None:
     atexit.register(_free_opengl, weakref.ref(renderer))
 
 
+def finish_drawing(env: Any, successor: Any = None) -> None:
+    """Free what an environment has drawn with, and let another that had drawn before it draw again.
+
+    Gymnasium makes a viewer's OpenGL context current only once, and leaves its buffers to the collector,
+    which would delete those of whichever context is current then.
+    """
+    if viewer := _viewer(env):
+        viewer.make_context_current()
+        viewer.con.free()
+        if successor is not None and (viewer := _viewer(successor)):
+            viewer.make_context_current()
+
+
+def _viewer(env: Any) -> Any:
+    return getattr(getattr(env.unwrapped, "mujoco_renderer", None), "viewer", None)
+
+
 def _choose_opengl() -> None:
     """Without a screen, name an offscreen backend. Gymnasium would try GLFW, which needs one."""
     if sys.platform != "linux" or any(map(os.environ.get, ("MUJOCO_GL", "DISPLAY", "WAYLAND_DISPLAY"))):

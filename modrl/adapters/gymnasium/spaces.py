@@ -158,7 +158,7 @@ class Observations:
 def _leaf_writer(leaf: _Leaf, features: np.ndarray, check: Check) -> Callable[[Any], None]:
     numbers: Any = memoryview(features)  # type: ignore[arg-type]
     index, shape, dtype = leaf.place.start, leaf.space.shape, leaf.space.dtype
-    target = features[leaf.place].reshape(shape)
+    target, array = features[leaf.place].reshape(shape), np.ndarray
     lenient, exact = check is Check.SIZE, check is Check.SHAPE and target.size > 1
 
     def write_number(value: Any) -> None:
@@ -168,7 +168,7 @@ def _leaf_writer(leaf: _Leaf, features: np.ndarray, check: Check) -> Callable[[A
             write_array(value)
 
     def write_array(value: Any) -> None:
-        if type(value) is not np.ndarray or value.dtype is not dtype or value.shape != shape:
+        if type(value) is not array or value.dtype is not dtype or value.shape != shape:
             value = np.asarray(value)
             if not lenient and value.dtype.kind not in "biuf":
                 raise TypeError

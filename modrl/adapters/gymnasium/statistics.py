@@ -26,12 +26,12 @@ _PLAIN = " (plain)"
 class Holders:
     """The objects in one environment that hold statistics: a mean, and a spread or a count."""
 
-    def __init__(self, env: Any) -> None:
+    def __init__(self, env: Any | None) -> None:
         self._numbers: dict[str, tuple[tuple[Any, ...], str]] = {}
         self._paths: list[tuple[Any, ...]] = []
         self._undo: list[tuple[Any, str, Any]] = []
         met: Counter[str] = Counter()
-        for path, part in parts(env):
+        for path, part in () if env is None else parts(env):
             if names := _statistics_of(part):
                 stem = ".".join([type(path[0]).__name__, *map(str, path[1:])])
                 met[stem] += 1

@@ -269,3 +269,16 @@ def test_a_drawn_episode_is_the_scored_one():
         np.testing.assert_array_equal(drawn.features, scored.features)
     assert frames[0].std() > 10
     assert (frames[0] != frames[1]).any()
+
+
+@needs_osmesa
+@pytest.mark.usefixtures("_no_screen")
+@pytest.mark.filterwarnings("ignore:.*not compiled")
+def test_an_instance_still_draws_after_a_copy_of_it_has():
+    simulator._choose_opengl()
+    env = gymnasium.make("Reacher-v5", render_mode="rgb_array", width=64, height=64)
+    env.reset(seed=0)
+    env.unwrapped.init_qvel += 0.1
+    before = env.render()
+    assert make_game(modrl.Config(game=""), env).view.size == (64, 64)
+    np.testing.assert_array_equal(env.render(), before)
