@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from modrl.compiled import Record, count_bits, fused, helper, lowest_bit, record
+from modrl.compiled import Record, count_bits, fused, helper, lowest_bit, record, short_loops
 from modrl.compiled.vectors import WIDTH, at_least, exp, largest, load, maximum, running_total, splat, store
 from modrl.modules.settings import Bootstrap
 from modrl.rng import below, uniform
@@ -82,22 +82,28 @@ class Gate:
     """Whether the gate has a module of its own, which sees `gate.state` and earns `gate.reward`."""
     about: str = ""
     bootstrap: Bootstrap = "best"
-    """The default of `learner.bootstrap` when several modules vote."""
+    """The default of `learner.bootstrap` when several modules vote. A module that counts on its own best
+    action next, which the others may never allow, can hold the agent still for ever."""
+    collecting: Bootstrap | None = None
+    """The default for a module that repeats over objects and only gains from them, if it differs."""
 
 
 @fused
 def best_value(ballot: Record, module: int) -> float:
     """Return the largest value in a row of `ballot.q`."""
-    start = module * ROW
+    short_loops()
+    start, block = module * ROW, WIDTH
     top = load(ballot.q, start)
-    for block in range(WIDTH, ballot.actions, WIDTH):
+    while block < ballot.actions:
         top = maximum(top, load(ballot.q, start + block))
+        block += WIDTH
     return largest(top)
 
 
 @fused
 def choose(ballot: Record, module: int, rng: Record) -> int:
     """Pick an action from a row of `ballot.q`: by softmax, or else the best, with ties drawn at random."""
+    short_loops()
     start, top = module * ROW, splat(best_value(ballot, module))
     if ballot.tau > 0:
         scale, total, block = splat(1 / ballot.tau), np.float32(0), 0
@@ -122,6 +128,7 @@ def choose(ballot: Record, module: int, rng: Record) -> int:
 
 @helper
 def _nth_best(ballot: Record, module: int, n: int) -> int:
+    short_loops()
     top, action = best_value(ballot, module), -1
     while n >= 0:
         action += 1
@@ -141,6 +148,7 @@ def obey(ballot: Record, module: int) -> int:
 @helper
 def assign_owners(ballot: Record, action: int) -> None:
     """Give each button that has no owner to the voter that would lose most from its worst other value."""
+    short_loops()
     for button in range(ballot.buttons):
         if ballot.owner[button] != NOBODY:
             continue
