@@ -3,6 +3,7 @@
 Five of ten fixed sites on an open grid hold a fruit. The aim is to eat them all in few steps.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,6 +11,7 @@ from modrl import CLEARED, RUNNING, Button, Feature, Game, Objects, View, game_f
 from modrl.compiled import Record, kernel
 from modrl.errors import InputError, unknown
 from modrl.rng import below
+from modrl.view import Box
 from modrl_games.meadow import KEYS, MOVES, walk
 
 SIZE = 10
@@ -64,6 +66,11 @@ def draw(surface: Any, state: Record) -> None:
     art.put(surface, art.HEDGEHOG, state.x, state.y, _TILE, flip=MOVES[state.facing] == "left")
 
 
+def locate(state: Record, features: Sequence[str]) -> list[Box]:
+    sites = (site for i, site in enumerate(SITES) if any(name.startswith(f"fruit{i}_") for name in features))
+    return [(x * _TILE + 6, y * _TILE + 6, _TILE - 12, _TILE - 12) for x, y in sites]
+
+
 @game_factory
 def fruit(fruits: int = 5, score: str = "fruit") -> Game:
     """Eat the fruit on a 10 x 10 grid in as few steps as possible.
@@ -92,5 +99,5 @@ def fruit(fruits: int = 5, score: str = "fruit") -> Game:
         observe=observe,
         clears=True,
         max_steps=300,
-        view=View(draw=draw, size=(SIZE * _TILE, SIZE * _TILE), fps=6, keys=KEYS),
+        view=View(draw=draw, size=(SIZE * _TILE, SIZE * _TILE), fps=6, keys=KEYS, locate=locate),
     )

@@ -17,7 +17,7 @@ from modrl.cli.common import episode_option, game_option, level_option, seed_opt
 def command(source: str, level: Path | None, seed: int, episode: int, assignments: tuple[str, ...]) -> None:
     """Play a game yourself, by default the platformer.
 
-    GAME is a game that names its keys, or a config of one.
+    GAME is a game that can draw itself, or a config of one. Its keys are listed in the window.
     """
     from msgspec.structs import replace
 
@@ -27,6 +27,7 @@ def command(source: str, level: Path | None, seed: int, episode: int, assignment
     from modrl.settings import parse_assignments
     from modrl.viewer import playlists
     from modrl.viewer.display import can_open_window
+    from modrl.viewer.keys import complete
     from modrl.viewer.playback import Playback
     from modrl.viewer.scene import Scene
     from modrl.viewer.window import Window
@@ -34,9 +35,12 @@ def command(source: str, level: Path | None, seed: int, episode: int, assignment
     config = load_config(source)
     changes = parse_assignments(assignments) | ({"level": str(level)} if level else {})
     game = make_game(replace(config, options=config.options | changes))
-    if not (game.view and game.view.keys):
-        raise InputError(f"{source}: this game names no keys. Give its View some, as docs/watching.md shows.")
-    if game.view.play_options:
+    if game.view and not complete(game.view.keys, game.buttons):
+        raise InputError(
+            f"{source}: this game names no keys, and its buttons are continuous or have too many values. "
+            "Give its View some, as docs/watching.md shows."
+        )
+    if game.view and game.view.play_options:
         game = make_game(replace(config, options={**config.options, **game.view.play_options, **changes}))
     if not can_open_window():
         raise InputError("there is no screen to play on. Run this on a desktop, or set DISPLAY.")

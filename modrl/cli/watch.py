@@ -23,9 +23,23 @@ from modrl.cli.common import (
 @level_option
 @game_option
 @click.option("--failures", is_flag=True, help="Show only lost episodes, each from just before its end.")
-@click.option("--record", type=PATH, metavar="FILE", help="Save one episode as .gif or .mp4, with no window.")
 @click.option(
-    "--seconds", type=click.IntRange(1), metavar="N", help="Stop recording after N seconds of play."
+    "--record",
+    type=PATH,
+    metavar="FILE",
+    help="With no window, save an episode (.gif, .mp4) or a still (.png).",
+)
+@click.option(
+    "--step",
+    type=click.IntRange(0),
+    metavar="N",
+    help="Start at this step.  [default for a still: the last decision]",
+)
+@click.option(
+    "--seconds",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Stop recording, or take the still, after N seconds of play.",
 )
 @click.option(
     "--fps", type=click.IntRange(1, 50), default=30, metavar="N", help="Most frames a second to record."
@@ -41,6 +55,7 @@ def command(
     assignments: tuple[str, ...],
     failures: bool,
     record: Path | None,
+    step: int | None,
     seconds: int | None,
     fps: int,
     size: tuple[int, int] | None,
@@ -69,13 +84,21 @@ def command(
         cues = playlists.failures(agent, game, seed, episode) if failures else playlists.in_turn(episode)
         stack.callback(cues.close)
         playback = stack.enter_context(closing(Playback(game, agent, seed, cues)))
-        if not playback.wait_for_episode():
+        found = playback.wait_for_episode()
+        if found and step is not None:
+            recording.start_at(playback, step)
+        if not found:
             message = "The agent cleared every episode that was tried: {0:,} of {0:,}.".format(
                 playlists.search_size(game)
             )
         elif screen:
+            playback.paused = step is not None
             Window(Scene(playback, run.resolve().name), size).run()
             return
+        elif record and record.suffix.lower() == recording.STILL:
+            recording.choose_moment(playback, step, seconds)
+            recording.save_still(Scene(playback, run.resolve().name), record, size)
+            message = f"Saved {record}: episode {playback.cue.episode}, step {playback.exchange.length}"
         else:
             target = record or unused_name(run, "watch", ".gif")
             with progress_bar("recording") as show:

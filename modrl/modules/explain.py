@@ -1,5 +1,6 @@
 """Why a modular agent acted: the ballot that `decide` has just filled, copied out as plain data."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -12,16 +13,27 @@ from modrl.modules.design import Design
 from modrl.modules.gates.fixed import SUM
 from modrl.session import Session
 
+_TRIFLE = 0.02
+_REST = {"", "-", "none", "noop", "no-op", "nothing", "stay", "still", "idle", "rest", "wait"}
+
+Subject = tuple[int, float]
+"""A copy of a module, and the id of its object or else 0. It stays the same while the object is in view."""
+
 
 @dataclass(frozen=True)
 class Seat:
-    """A place in an explanation. A module that repeats over objects has one for each copy that can vote."""
+    """A module, as explanations present it."""
 
     module: int
     """Its place in `design.modules`."""
     name: str
-    rank: int
-    """0 for the nearest object, 1 for the next, and so on."""
+    each: str | None
+    copies: range
+    """Its numbers in the ballot, one for each slot."""
+    nearest: int
+    """How many of its copies can vote."""
+    trifle: float
+    """Its Q-values hardly differ if they lie within this: a small share of its largest reward weight."""
     features: tuple[str, ...]
     """What gives its values, as the config names them."""
     main: int
@@ -31,11 +43,17 @@ class Seat:
 
 @dataclass(frozen=True)
 class Opinion:
-    """What one module saw and thought in one step."""
+    """What one copy of a module saw and thought in one step."""
 
     copy: int
     """Its number in the ballot."""
+    subject: Subject
     voting: bool
+    owns: bool
+    """Whether it decided a button."""
+    stake: float
+    """Its weight, times the mean distance of its Q-value for the gate's action from those of the other legal
+    actions. So it is large if the copy strongly favoured that action, and also if it was overruled."""
     values: list[float]
     """The value of each of its seat's features."""
     q: np.ndarray
@@ -51,10 +69,14 @@ class Explanation:
     """One decision."""
 
     action: int
-    opinions: list[Opinion | None]
-    """One for each seat, or None where no module is present."""
+    legal: np.ndarray
+    """Whether each action may be taken. The Q-values of the others mean nothing."""
+    opinions: list[list[Opinion]]
+    """For each module, its copies that are present and near enough to vote, nearest first."""
+    present: list[list[Subject]]
+    """For each module, all of its copies that are present."""
     owners: list[int]
-    """The seat that decided each button, or NOBODY."""
+    """The module that decided each button, or NOBODY."""
     total: np.ndarray | None
     """The weighted sum of the Q-values, if that is what the gate went by."""
 
@@ -71,50 +93,77 @@ class Explainer:
         self.seats: list[Seat] = []
         self.published: list[list[str]] = []
         """For each copy, the game's names of its seat's features."""
-        self._groups: list[tuple[range, int]] = []
         self.rewards = np.zeros((len(design.copies), len(game.all_signals)))
         """Each copy's weight on each signal."""
         for number, module in enumerate(design.modules):
             settings, names = module.settings, game.all_features
             features, main = tuple(agent.model.inputs[module]), agent.model.store_of(module).inputs(module)[0]
-            count = min(settings.nearest or len(module.slots), len(module.slots))
-            self._groups.append((range(len(self.published), len(self.published) + len(module.slots)), count))
-            self.seats += [
-                Seat(number, module.name, i, features, len(set(main)), settings.weight) for i in range(count)
-            ]
+            copies = range(len(self.published), len(self.published) + len(module.slots))
+            self.seats.append(
+                Seat(
+                    module=number,
+                    name=module.name,
+                    each=settings.each,
+                    copies=copies,
+                    nearest=min(settings.nearest or len(copies), len(copies)),
+                    trifle=_TRIFLE * max(map(abs, settings.reward.values()), default=0),
+                    features=features,
+                    main=len(set(main)),
+                    weight=settings.weight,
+                )
+            )
             for slot in module.slots:
                 for name, weight in module.reward_terms(slot, game.all_signals):
                     self.rewards[len(self.published), game.all_signals.index(name)] += weight
                 self.published.append([module.published(name, slot, names) for name in features])
         places = {name: i for i, name in enumerate(game.all_features)}
         self._columns = [np.array([places[name] for name in names], np.int64) for names in self.published]
+        self._ids = agent.model.modules["id"].tolist()
+
+    def subject(self, session: Session, copy: int) -> Subject:
+        """Return what a copy looks at now."""
+        return copy, session.features.item(self._ids[copy]) if self._ids[copy] >= 0 else 0.0
 
     def explain(self, session: Session) -> Explanation:
         """Describe the decision that `agent.decide(session)` has just made in this thread."""
         model, player, actions = self.agent.model, self.agent.player, len(self.presses)
         ballot, modules, drawn = player.ballot, model.modules, model.design.gate.proposals
-        action, voters = int(player.record.action), ballot.voter[: ballot.count].tolist()
+        action, voters = int(player.record.action), set(ballot.voter[: ballot.count].tolist())
         present, distance = player.record.present.tolist(), session.features[modules["distance"]].tolist()
-        q, proposals = ballot.q[: len(modules), :actions].copy(), ballot.proposal.tolist()
+        legal, owners = np.ones(actions, bool), ballot.owner[: len(session.buttons)].tolist()
+        q = np.where(legal, ballot.q[: len(modules), :actions], 0)
+        if drawn:
+            proposals = ballot.proposal.tolist()
+        else:  # A gate that goes by the values alone draws no proposals, so the best action stands in.
+            best = np.where(legal, q, -np.inf)
+            proposals = np.where(q[:, action] == best.max(axis=1), action, best.argmax(axis=1)).tolist()
+        stakes = (np.abs(q[:, legal] - q[:, [action]]).sum(axis=1) / max(1, legal.sum() - 1)).tolist()
+        stores, numbers = modules["store"].tolist(), modules["number"].tolist()
 
-        def opinion(copy: int) -> Opinion:
-            # A gate that goes by the values alone draws no proposals, so the best action stands in.
-            best = proposals[copy] if drawn else int(q[copy].argmax())
-            proposal = action if not drawn and q[copy, action] == q[copy, best] else best
-            values = session.features[self._columns[copy]].tolist()
-            updates = model.stores[modules["store"][copy]].support(
-                int(modules["number"][copy]), player.key(copy)
+        def opinion(seat: Seat, copy: int) -> Opinion:
+            return Opinion(
+                copy=copy,
+                subject=self.subject(session, copy),
+                voting=copy in voters,
+                owns=copy in owners,
+                stake=seat.weight * stakes[copy],
+                values=session.features[self._columns[copy]].tolist(),
+                q=q[copy],
+                proposal=proposals[copy],
+                updates=int(model.stores[stores[copy]].support(numbers[copy], player.key(copy))),
+                claim=self._claim(copy),
             )
-            return Opinion(copy, copy in voters, values, q[copy], proposal, int(updates), self._claim(copy))
 
-        opinions: list[Opinion | None] = []
-        for copies, count in self._groups:
-            ranked = sorted((c for c in copies if present[c]), key=lambda c: (c not in voters, distance[c]))
-            opinions += [opinion(ranked[rank]) if rank < len(ranked) else None for rank in range(count)]
-        seats = {found.copy: seat for seat, found in enumerate(opinions) if found}
-        owners = [seats.get(owner, NOBODY) for owner in ballot.owner[: len(session.buttons)].tolist()]
-        total = ballot.q[TALLY, :actions].copy() if self.sums and voters else None
-        return Explanation(action, opinions, owners, total)
+        opinions, subjects = [], []
+        for seat in self.seats:
+            here = sorted(
+                (c for c in seat.copies if present[c]), key=lambda c: (c not in voters, distance[c])
+            )
+            opinions.append([opinion(seat, copy) for copy in here[: seat.nearest]])
+            subjects.append([self.subject(session, copy) for copy in here])
+        deciders = [next((s.module for s in self.seats if owner in s.copies), NOBODY) for owner in owners]
+        total = np.where(legal, ballot.q[TALLY, :actions], 0) if self.sums and voters else None
+        return Explanation(action, legal, opinions, subjects, deciders, total)
 
     def _claim(self, copy: int) -> float | None:
         memory, gate = self.agent.model.memory, self.agent.design.gate
@@ -142,18 +191,27 @@ def is_switch(button: Button) -> bool:
     return button.values == 2 and not button.span and not button.labels
 
 
+def rests(button: Button) -> bool:
+    """Whether a button's first label says that the value 0 is to do nothing."""
+    return bool(button.labels) and str(button.labels[0]).lower() in _REST
+
+
 def action_names(design: Design) -> list[str]:
     """Name each action by its buttons, as in `right+jump`."""
     buttons, values = design.game.buttons, value_names(design)
 
+    uses = Counter(name for names in values for name in names)
+
     def name(presses: Sequence[int]) -> str:
         if len(buttons) == 1 and next(iter(buttons.values())).labels:
             return values[0][presses[0]]
-        parts = [
-            key if is_switch(button) else f"{key}={names[press]}"
-            for (key, button), names, press in zip(buttons.items(), values, presses, strict=True)
-            if press or not is_switch(button)
-        ]
+        parts = []
+        for (key, button), names, press in zip(buttons.items(), values, presses, strict=True):
+            if is_switch(button):
+                parts += [key] * press
+            elif press or not rests(button):
+                telling = rests(button) and names[press][:1].isalpha() and uses[names[press]] == 1
+                parts.append(names[press] if telling else f"{key}={names[press]}")
         return "+".join(parts) or "no button"
 
     return [name(row) for row in design.presses.tolist()]

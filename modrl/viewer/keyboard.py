@@ -7,6 +7,7 @@ from modrl.errors import InputError, unknown
 from modrl.game import BaseGame
 from modrl.view import View
 from modrl.viewer import display
+from modrl.viewer.keys import complete
 
 
 class Keyboard:
@@ -18,7 +19,7 @@ class Keyboard:
         self.bindings: dict[int, tuple[int, int]] = {}
         self.legend: dict[str, list[str]] = {}
         """The keys for each thing that a person can do."""
-        for key, (name, value) in view.keys.items():
+        for key, (name, value) in complete(view.keys, game.buttons).items():
             if name not in game.buttons:
                 raise unknown("button", name, game.buttons, f"the view's key {key!r}")
             button = game.buttons[name]

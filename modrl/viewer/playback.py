@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -13,10 +13,11 @@ from modrl.errors import InputError
 from modrl.game import RUNNING, BaseGame
 from modrl.modules.agent import ModularAgent
 from modrl.modules.ballot import NOBODY
-from modrl.modules.explain import Explainer, Explanation
+from modrl.modules.explain import Explainer, Explanation, Opinion, Subject
 from modrl.runs.scoring import aside
 from modrl.session import SCORE, Session
 from modrl.viewer.keyboard import Keyboard
+from modrl.viewer.lineup import line_up
 from modrl.viewer.playlists import LEAD_SECONDS, Cue, Playlist
 
 PERSON = -2
@@ -34,9 +35,13 @@ class Step:
     rng: tuple[int, ...]
     """The stream that breaks ties, before the decision."""
     owners: list[int]
-    """The seat, NOBODY or PERSON, for each button."""
-    earners: tuple[int, ...]
+    """The module, NOBODY or PERSON, for each button."""
+    earners: Sequence[Subject] = ()
     """The copies of modules that were present, and so earn this step's rewards."""
+    order: Sequence[Sequence[Subject]] = ()
+    """For each module, the order of its rows."""
+    crowds: Sequence[int] = ()
+    """For each module, the most rows that it has had in this episode so far."""
 
 
 class Playback:
@@ -62,7 +67,9 @@ class Playback:
         self.cue = Cue(0)
         self.steps: list[Step] = []
         self.explanation: Explanation | None = None
-        self.rewards: dict[int, float] = {}
+        self.rows: list[list[Opinion]] = []
+        """Each module's opinions, with those that mattered first."""
+        self.rewards: dict[Subject, float] = {}
         """What each copy of a module earned in the last step."""
         self.muted: set[str] = set()
         self.person = agent is None
@@ -104,6 +111,7 @@ class Playback:
         self.cue, self.searching, self.altered = cue, False, False
         lead = math.ceil(LEAD_SECONDS * self.view.fps / self.game.frame_skip)
         self._skip_to = max(0, (cue.last_step or 0) - lead)
+        self.person &= cue.last_step is None  # Only the agent's own presses lead to where it lost.
         self.steps.clear()
         self.seek(0)
 
@@ -123,21 +131,29 @@ class Playback:
         self.version += 1
         if self.explainer:
             earned = (self.explainer.rewards @ self.session.signals).tolist()
-            self.rewards = {copy: earned[copy] for copy in self.steps[-1].earners} if self.steps else {}
+            self.rewards = {who: earned[who[0]] for who in self.steps[-1].earners} if self.steps else {}
         if self.ended:
             return
-        step = Step(self.exchange.player_rng.item(), [NOBODY] * len(self.game.buttons), ())
+        step = Step(self.exchange.player_rng.item(), [NOBODY] * len(self.game.buttons))
         with self._muting():
             if self.agent:
                 self.agent.decide(self.session)
             if self.explainer:
-                self.explanation = self.explainer.explain(self.session)
-                step.owners = self.explanation.owners
-                step.earners = tuple(opinion.copy for opinion in self.explanation.opinions if opinion)
+                self._explain(self.explainer, step)
         self.steps.append(step)
         if self.person:
             self._hand_over(self.keyboard.held())
         self.session.presses[self.exchange.length] = self.session.buttons
+
+    def _explain(self, explainer: Explainer, step: Step) -> None:
+        """Explain the decision. Its rows depend only on the steps before, so going back restores them."""
+        self.explanation = explanation = explainer.explain(self.session)
+        seats, last = explainer.seats, self.steps[-1] if self.steps else None
+        orders, crowds = (last.order, last.crowds) if last else ([()] * len(seats), [0] * len(seats))
+        self.rows = list(map(line_up, seats, explanation.opinions, orders))
+        step.owners, step.earners = explanation.owners, [who for own in explanation.present for who in own]
+        step.order = [[opinion.subject for opinion in rows] for rows in self.rows]
+        step.crowds = [max(len(rows), crowd) for rows, crowd in zip(self.rows, crowds, strict=True)]
 
     @contextmanager
     def _muting(self) -> Iterator[None]:
@@ -175,8 +191,15 @@ class Playback:
             self.play_frame()
 
     def step_back(self) -> None:
+        self.go_to(max(0, int(self.exchange.length) - (self.exchange.frame == 0)))
+
+    def go_to(self, step: int) -> None:
+        """Go to the start of a step of this episode, or to its end if that comes first."""
         self._skip_to = 0
-        self.seek(max(0, int(self.exchange.length) - (self.exchange.frame == 0)))
+        if step < self.exchange.length + (self.exchange.frame > 0):
+            self.seek(step)
+        while self.exchange.length < step and not self.ended:
+            self.step_forward()
 
     def toggle_mute(self, module: str) -> None:
         self.muted ^= {module}

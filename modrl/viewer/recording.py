@@ -1,6 +1,7 @@
-"""Saving an episode as GIF or MP4. Frames stream through ffmpeg, so length costs no memory."""
+"""Saving a still as PNG, or an episode as GIF or MP4. Frames stream to ffmpeg, so length costs no memory."""
 
 import errno
+import io
 import math
 import subprocess
 from collections.abc import Callable, Iterable, Iterator
@@ -11,17 +12,53 @@ from typing import IO
 import imageio_ffmpeg
 import pygame
 
-from modrl.errors import RunError
+from modrl.errors import InputError, RunError
 from modrl.viewer import files
-from modrl.viewer.playback import END_SECONDS
+from modrl.viewer.playback import END_SECONDS, Playback
 from modrl.viewer.scene import Scene
 
 FORMATS = (".gif", ".mp4")
+STILL = ".png"
 _PALETTE_FRAMES = 12
 
 
 def check_target(path: Path) -> None:
-    files.check_target(path, FORMATS)
+    files.check_target(path, (*FORMATS, STILL))
+
+
+def start_at(playback: Playback, step: int) -> None:
+    """Go to the step that `--step` names."""
+    playback.go_to(step)
+    if (length := playback.exchange.length) < step:
+        raise InputError(
+            f"--step {step}: episode {playback.cue.episode} ends at step {length}. Choose from 0 to {length}."
+        )
+
+
+def choose_moment(playback: Playback, step: int | None, seconds: float | None) -> None:
+    """Play on for some seconds. With neither those nor a step, go to the last decision."""
+    if seconds is not None:
+        first, fps = playback.frames, playback.view.fps
+        while playback.frames < first + round(seconds * fps):
+            if playback.ended:
+                raise InputError(
+                    f"--seconds {seconds:g}: episode {playback.cue.episode} ends after "
+                    f"{(playback.frames - first) / fps:.1f} seconds, at step {playback.exchange.length}. "
+                    "Choose an earlier moment."
+                )
+            playback.play_frame()
+    elif step is None:
+        playback.go_to(playback.game.max_steps)
+        playback.step_back()
+
+
+def save_still(scene: Scene, path: Path, size: tuple[int, int] | None = None) -> None:
+    """Save the scene as it stands."""
+    surface, image = pygame.Surface(size or scene.natural_size(), depth=32), io.BytesIO()
+    scene.draw(surface)
+    pygame.image.save(surface, image, STILL)
+    with files.staged(path) as draft:
+        draft.write_bytes(image.getvalue())
 
 
 def record(

@@ -7,9 +7,10 @@ import pygame
 
 from modrl.game import CLEARED
 from modrl.viewer import curve, display, timeline
+from modrl.viewer.outlines import draw_outlines
 from modrl.viewer.panel import Panel
 from modrl.viewer.playback import Playback
-from modrl.viewer.theme import BACK, CARD, DIM, INK, RAISED, SOFT, label, module_colour, number, tag, write
+from modrl.viewer.theme import BACK, CARD, DIM, INK, RAISED, SOFT, label, number, tag, tag_box, write
 
 _MARGIN = 8
 _HEAD = 36
@@ -34,10 +35,9 @@ class Scene:
         self._surface: pygame.Surface | None = None
 
     def natural_size(self) -> tuple[int, int]:
-        width, height = self._picture.get_size()
-        scale = min(_STAGE / height, 640 / width)
-        scale = int(scale) if scale >= 1 else scale
-        width, height = max(round(width * scale), 480), max(round(height * scale), 400 * bool(self.panel))
+        width, height = self._fit((640, _STAGE))
+        repeats = self.panel and any(seat.each for seat in self.panel.seats)
+        width, height = max(width, 480), max(height, _STAGE - 32 if repeats else 400 * bool(self.panel))
         side = _PANEL + _MARGIN if self.panel else 400 + _MARGIN if self.training else 0
         height += _HEAD + timeline.height_for(len(self.playback.game.buttons)) + 2 * _MARGIN
         return width + side + 2 * _MARGIN, height + self._foot_height(width + side + 2 * _MARGIN)
@@ -52,9 +52,11 @@ class Scene:
         body = pygame.Rect(_MARGIN, _HEAD, width - 2 * _MARGIN, max(1, height - _HEAD - foot - _MARGIN))
         stage, buttons, side = self._divide(body)
         state = playback.version, playback.paused, playback.speed, playback.searching, playback.person
+        selection = (self.panel.selected, self.panel.followed) if self.panel else None
+        shown = playback.steps[-1], playback.ended, selection, sorted(playback.muted)
         parts: list[tuple[Any, pygame.Rect, Any]] = [
             (self._head, pygame.Rect(0, 0, width, _HEAD), state),
-            (self._stage, stage, state),
+            (self._stage, stage, (state, shown)),
             (self.timeline.draw, buttons, state),
             (self._foot, pygame.Rect(0, height - foot, width, foot), self.controls),
         ]
@@ -63,8 +65,7 @@ class Scene:
             side = pygame.Rect(side.left, area.bottom + 4, side.width, max(1, side.bottom - area.bottom - 4))
             parts.append((self._curve, area, (len(playback.steps), len(playback.agent.metrics))))
         if self.panel:
-            shown = playback.steps[-1], playback.ended, self.panel.selected, sorted(playback.muted)
-            parts.append((self.panel.draw, side, shown))
+            parts.insert(0, (self.panel.draw, side, shown))  # The stage outlines the rows that it shows.
         stale = [(draw, area) for draw, area, key in parts if self._changed(draw.__qualname__, key)]
         for draw, area in stale:
             surface.set_clip(area)
@@ -115,7 +116,9 @@ class Scene:
             (pygame.transform.scale if crisp else pygame.transform.smoothscale)(picture, box.size), box
         )
         surface.set_clip(box)
-        self._outlines(surface, box)
+        pygame.draw.rect(surface, RAISED, box, 1)
+        if self.panel and playback.view.locate:
+            draw_outlines(surface, box, box.width / picture.get_width(), self.panel)
         if playback.ended or playback.searching:
             ending = playback.game.endings[playback.exchange.status]
             words = f"{ending.capitalize()}{'!' * int(playback.exchange.status == CLEARED)}"
@@ -125,28 +128,6 @@ class Scene:
             if playback.ended or playback.cue.last_step:
                 pygame.draw.rect(surface, BACK, patch, border_radius=8)
                 surface.blit(banner, banner.get_rect(center=patch.center))
-
-    def _outlines(self, surface: pygame.Surface, box: pygame.Rect) -> None:
-        """Outline what each voting module's first table looks at. Several outlines of one thing nest."""
-        playback, scale = self.playback, box.width / self._picture.get_width()
-        locate, explainer, explanation = playback.view.locate, playback.explainer, playback.explanation
-        if not (locate and explainer and explanation):
-            return
-        drawn: dict[Any, int] = {}
-        for seat, opinion in zip(explainer.seats, explanation.opinions, strict=True):
-            if not (opinion and opinion.voting):
-                continue
-            features = explainer.published[opinion.copy][: seat.main]
-            for found in map(tuple, locate(playback.session.state, features)):
-                depth = drawn[found] = drawn.get(found, -1) + 1
-                if depth > 2:
-                    continue
-                outline = pygame.Rect([round(side * scale) for side in found]).move(box.topleft)
-                outline.inflate_ip(6 + 8 * depth, 6 + 8 * depth)
-                pygame.draw.rect(surface, BACK, outline.inflate(2, 2), 4, border_radius=5)
-                pygame.draw.rect(surface, module_colour(seat.module), outline, 2, border_radius=4)
-                place = outline.centerx + 22 * depth, min(outline.bottom + 2, box.bottom - 24)
-                tag(surface, str(seat.module + 1), place, module_colour(seat.module), anchor="midtop")
 
     def _head(self, surface: pygame.Surface, area: pygame.Rect) -> None:
         playback, exchange, y = self.playback, self.playback.exchange, area.centery
@@ -183,9 +164,7 @@ class Scene:
         """Return the left edge and the line of each control."""
         places, x, line = [], _MARGIN, 0
         for key, meaning in self.controls:
-            needed = (
-                max(16, label(key, INK, 11, True).get_width() + 8) + 5 + label(meaning, SOFT, 11).get_width()
-            )
+            needed = tag_box(key).width + 5 + label(meaning, SOFT, 11).get_width()
             x, line = (_MARGIN, line + 1) if x + needed > width - _MARGIN and x > _MARGIN else (x, line)
             places.append((x, line))
             x += needed + 14

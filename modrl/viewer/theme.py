@@ -84,6 +84,11 @@ def write(
     return box
 
 
+def tag_box(words: str) -> pygame.Rect:
+    """Return a rectangle of the size of a tag."""
+    return pygame.Rect(0, 0, max(16, label(words, INK, 11, True).get_width() + 8), 16)
+
+
 def tag(
     surface: pygame.Surface,
     words: str,
@@ -94,8 +99,7 @@ def tag(
     anchor: str = "midleft",
 ) -> pygame.Rect:
     """Write a few words on a rounded patch."""
-    image = label(words, ink, 11, True)
-    box = pygame.Rect(0, 0, max(16, image.get_width() + 8), 16)
+    box = tag_box(words)
     setattr(box, anchor, place)
     pygame.draw.rect(surface, fill, box, border_radius=4)
     write(surface, words, box.center, ink, 11, bold=True, anchor="center")

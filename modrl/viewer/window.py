@@ -70,8 +70,7 @@ class Window:
         elif event.type == pygame.MOUSEWHEEL:
             self._select(-event.y)
         elif event.type == pygame.MOUSEBUTTONDOWN and event.button == pygame.BUTTON_LEFT and panel:
-            hit = (place for place, row in panel.rows.items() if row.collidepoint(event.pos))
-            panel.selected = next(hit, panel.selected)
+            panel.click(event.pos)
 
     def _command(self, key: int) -> None:
         playback, panel = self.playback, self.scene.panel
@@ -105,7 +104,7 @@ class Window:
 
     def _select(self, rows: int) -> None:
         if panel := self.scene.panel:
-            panel.selected = (panel.selected + rows) % len(panel.seats)
+            panel.move(rows)
 
     def _controls(self) -> list[tuple[str, str]]:
         playback, panel, legend = self.playback, self.scene.panel, self.playback.keyboard.legend

@@ -11,10 +11,12 @@ import imageio_ffmpeg
 import numpy as np
 import pygame
 import pytest
+from matplotlib.figure import Figure
 from PIL import Image, ImageSequence
 
 import modrl
 from modrl.viewer import recording
+from modrl.viewer.playlists import Cue
 from modrl.viewer.scene import Scene
 from modrl.viewer.window import Window
 
@@ -40,6 +42,32 @@ def test_an_mp4_holds_a_whole_episode(command, run, agent, tmp_path):
     assert (status, out, list(path.parent.iterdir())) == (0, f"Saved {path}\n", [path])
     seconds = imageio_ffmpeg.count_frames_and_secs(path)[0] / 5
     assert seconds == pytest.approx(lengths.min() / 10 + 1.5, abs=0.35)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "step"),
+    [
+        ([], -1),
+        (["--step", 4], 4),
+        (["--step", 2, "--seconds", 1], 12),
+        (["--failures"], -1),
+        (["--failures", "--step", 0], 0),
+    ],
+)
+def test_a_still_shows_the_moment_that_was_asked_for(
+    command, run, agent, playback_of, tmp_path, arguments, step
+):
+    log, failures = modrl.evaluate(agent, 40).log, "--failures" in arguments
+    episode = int(np.argmax(log["status"] != modrl.CLEARED)) * failures
+    step %= log["length"][episode]
+    status, out, _ = command("watch", run, "--record", tmp_path / "a.PNG", *arguments)
+    assert (status, out) == (0, f"Saved {tmp_path / 'a.PNG'}: episode {episode}, step {step}\n")
+    scene = Scene(playback_of(agent, playlist=iter([Cue(episode, note="failure 1" * failures)])), "run")
+    for _ in range(step):
+        scene.playback.step_forward()
+    scene.draw(surface := pygame.Surface(scene.natural_size(), depth=32))
+    with Image.open(tmp_path / "a.PNG") as still:
+        assert np.array_equal(still, pygame.surfarray.array3d(surface).swapaxes(0, 1))
 
 
 def test_with_no_screen_each_watch_gets_a_new_gif(command, run, tmp_path):
@@ -121,6 +149,18 @@ def test_inspect_draws_and_counts(command, run, agent, tmp_path):
         assert image.size == (1700, 660)
 
 
+@pytest.mark.parametrize(
+    ("arguments", "vertical", "downward"),
+    [([], "y", True), (["-y", "y"], "y", True), (["-x", "y"], "x", False)],
+)
+def test_inspect_draws_y_downward(command, tmp_path, monkeypatch, arguments, vertical, downward):
+    modrl.train({"game": "fruit", "modules": {"m": {"state": ["y", "x"]}}}, steps=100, out=tmp_path)
+    drawn, save = [], Figure.savefig
+    monkeypatch.setattr(Figure, "savefig", lambda f, *a, **k: drawn.extend(f.axes) or save(f, *a, **k))
+    assert command("inspect", tmp_path, *arguments)[0] == 0
+    assert {(axes.get_ylabel(), axes.yaxis_inverted()) for axes in drawn} == {(vertical, downward)}
+
+
 def test_inspect_takes_an_untrained_agent_and_any_name(command, tmp_path):
     modrl.train({"game": "Taxi-v4", "modules": {r"$\frac$ <b>": {}}}, steps=0, out=tmp_path)
     assert command("inspect", tmp_path)[0] == 0
@@ -130,11 +170,13 @@ def test_inspect_takes_an_untrained_agent_and_any_name(command, tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["watch", "RUN", "--record", "notes.txt"], "must end in .gif or .mp4"),
+        (["watch", "RUN", "--record", "notes.txt"], "must end in .gif or .mp4 or .png"),
+        (["watch", "RUN", "--record", "a.png", "--step", "9999"], "episode 0 ends at step"),
+        (["watch", "RUN", "--record", "a.png", "--seconds", "9999"], "episode 0 ends after"),
         (["watch", "RUN", "--record", "notes.txt/a.gif"], "cannot write here"),
         (["watch", "RUN", "--level", "missing.txt"], "missing.txt"),
         (["watch", "nowhere"], "there is no run here"),
-        (["play", "CartPole-v1"], "names no keys"),
+        (["play", "Pendulum-v1"], "names no keys"),
         (["inspect", "RUN", "--module", "pits"], "Did you mean 'pit'?"),
         (["inspect", "RUN", "-x", "pit_dz"], "Did you mean 'pit_dx'?"),
         (["inspect", "RUN", "-x", "pit_dx", "-y", "step_dx"], "no table sees both"),

@@ -6,7 +6,7 @@ import pytest
 import modrl
 from modrl.game import Feature
 from modrl.modules.explain import action_names, value_text
-from modrl.viewer import panel
+from modrl.viewer import columns, panel
 
 
 def decisions(playback_of, agent, episodes=4):
@@ -36,17 +36,18 @@ def test_the_values_are_the_tables_and_the_action_follows_from_them(agent, playb
         explanation, seats, total = playback.explanation, playback.explainer.seats, np.zeros(8)
         features = dict(zip(agent.game.all_features, playback.session.features.tolist(), strict=True))
         slots = sorted((features[f"enemy{i}_distance"], i) for i in range(6) if features[f"enemy{i}_id"])
-        assert [seat.name for seat in seats] == ["pit", "enemy", "enemy", "run"]
-        present = [features["pit_in_view"] == 1, len(slots) > 0, len(slots) > 1, True]
-        assert [opinion is not None for opinion in explanation.opinions] == present
-        second_enemies += present[2]
-        for seat, opinion in zip(seats, explanation.opinions, strict=True):
-            if opinion:
-                own = f"enemy{slots[seat.rank][1]}_" if seat.name == "enemy" else ""
+        assert [seat.name for seat in seats] == ["pit", "enemy", "run"]
+        assert list(map(len, explanation.opinions)) == [features["pit_in_view"], min(len(slots), 2), 1]
+        second_enemies += len(slots) > 1
+        for seat, opinions in zip(seats, explanation.opinions, strict=True):
+            for rank, opinion in enumerate(opinions):
+                own = f"enemy{slots[rank][1]}_" if seat.name == "enemy" else ""
                 assert opinion.values == [features[name.replace("enemy_", own)] for name in seat.features]
                 q, updates, _ = look_up(agent, saved, seat, opinion.values)
                 assert opinion.q == pytest.approx(q)
                 assert (opinion.updates, opinion.q[opinion.proposal]) == (updates, opinion.q.max())
+                stake = seat.weight * np.abs(q - q[explanation.action]).sum() / 7
+                assert opinion.stake == pytest.approx(stake, abs=1e-6)
                 total += seat.weight * q
         assert explanation.total == pytest.approx(total, abs=1e-6)
         assert explanation.total[explanation.action] == explanation.total.max()
@@ -62,14 +63,17 @@ def test_each_button_has_the_value_that_its_owner_proposed(config, playback_of, 
     for playback in decisions(playback_of, agent, 3):
         opinions, seats = playback.explanation.opinions, playback.explainer.seats
         for button, owner in enumerate(playback.explanation.owners):
-            assert opinions[owner].proposal >> button & 1 == playback.session.buttons[button]
+            proposed = [opinion.proposal >> button & 1 for opinion in opinions[owner] if opinion.owns]
+            assert playback.session.buttons[button] in proposed
         owners.update(playback.explanation.owners)
         if gate in ("w", "arbi"):
-            claims = {place: o.claim for place, o in enumerate(opinions) if o and o.voting}
-            for place, claim in claims.items():
-                keeper, column = (place, 0) if gate == "w" else (-1, opinions[place].copy)
-                assert claim == look_up(agent, saved, seats[keeper], opinions[keeper].values)[2][column]
-            assert owner == max(claims, key=lambda p: claims[p] * (seats[p].weight if gate == "w" else 1))
+            voters = [(seat, o) for seat, own in zip(seats, opinions, strict=True) for o in own if o.voting]
+            for seat, own in voters:
+                keeper, seen, column = (
+                    (seat, own, 0) if gate == "w" else (seats[-1], opinions[-1][0], own.copy)
+                )
+                assert own.claim == look_up(agent, saved, keeper, seen.values)[2][column]
+            assert max(voters, key=lambda v: v[1].claim * (v[0].weight if gate == "w" else 1))[1].owns
     assert len(owners) > 1
 
 
@@ -80,18 +84,22 @@ def test_the_reward_is_the_last_steps(agent, playback_of):
     while not playback.ended:
         playback.step_forward()
     progress = playback.session.signals[agent.game.all_signals.index("progress")]
-    pit, *_, run = playback.explanation.opinions
-    assert (playback.rewards[pit.copy], playback.rewards[run.copy]) == (-1, pytest.approx(0.03 * progress))
+    [pit], _, [run] = playback.explanation.opinions
+    assert (playback.rewards[pit.subject], playback.rewards[run.subject]) == (
+        -1,
+        pytest.approx(0.03 * progress),
+    )
 
 
 def test_the_panel_writes_the_explanation(agent, playback_of, drive, monkeypatch):
     playback = next(p for p in decisions(playback_of, agent) if all(p.explanation.opinions[:2]))
     written, write = [], panel.write
-    monkeypatch.setattr(
-        panel, "write", lambda s, words, *a, **k: written.append(words) or write(s, words, *a, **k)
-    )
+    for part in panel, columns:
+        monkeypatch.setattr(
+            part, "write", lambda s, words, *a, **k: written.append(words) or write(s, words, *a, **k)
+        )
     drive(playback)
-    pit, _, _, run = playback.explanation.opinions
+    [pit], _, [run] = playback.explanation.opinions
     start = written.index("run") - 8
     assert [float(text) for text in written[start : start + 8]] == pytest.approx(run.q, abs=0.05)
     assert f"{pit.values[0]:.3g} px" in written

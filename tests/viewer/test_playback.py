@@ -38,7 +38,7 @@ def test_rewinding_keeps_the_tie_breaks_and_the_chance(playback_of, game):
 def test_a_network_plays_its_scored_episode(playback_of, drive):
     network = modrl.train({"game": "CartPole-v1", "learner": {"kind": "ppo"}}, steps=0)
     driver = drive(playback_of(network))
-    driver.tap("right", "right", "left", "m", "1", "down", "t")
+    driver.tap("right", "right", "left", "m", "1", "down", "t", "t")
     assert driver.scene.panel is None
     assert outcome(driver.playback) == modrl.evaluate(network, 1).log[0].item()[:3]
 

@@ -44,14 +44,14 @@ def test_pause_speed_next_and_restart(driver):
 
 
 def test_a_muted_module_decides_nothing(driver):
-    playback, run = driver.playback, 3
+    playback, run = driver.playback, 2
     assert playback.explanation.owners == [run] * 3
     driver.tap("3")
-    assert not playback.explanation.opinions[run].voting
+    assert not playback.explanation.opinions[run][0].voting
     assert (playback.explanation.owners, playback.session.buttons.tolist()) == ([-1] * 3, [0] * 3)
     driver.tap("right")
     assert playback.altered
-    driver.post(pygame.MOUSEBUTTONDOWN, button=1, pos=driver.scene.panel.rows[run].center)
+    driver.post(pygame.MOUSEBUTTONDOWN, button=1, pos=driver.scene.panel.rows[run, 0].center)
     driver.tap("m", "9")
     assert (playback.muted, playback.explanation.owners) == (set(), [run] * 3)
 
@@ -119,7 +119,7 @@ def test_every_row_of_many_can_be_seen_at_any_size(agent, playback_of, drive, bu
             driver.tap(key)
             panel, surface = driver.scene.panel, driver.window.screen.canvas()
             assert surface.get_size() == size
-            assert panel.selected in panel.rows
+            assert panel.selection in panel.rows
             assert all(map(surface.get_rect().contains, panel.rows.values()))
 
 
