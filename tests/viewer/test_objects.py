@@ -44,7 +44,7 @@ def observe(state, features):
 
 def locate(state, features):
     slots = {int(slot) for name in features for slot in re.findall(r"\d+", name)}
-    return [(state.xs[i] * 20, state.ys[i] * 20, 10, 10) for i in slots]
+    return [(state.xs[i] * 20 + i / 10, state.ys[i] * 20, 10, 10) for i in slots]
 
 
 WHOLE = modrl.Feature(-WIDTH, WIDTH, whole=True)
