@@ -1,7 +1,9 @@
 """From the names in a config to a game and a learner."""
 
 import inspect
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from contextvars import ContextVar
 from importlib import import_module
 from typing import Any
 
@@ -23,6 +25,17 @@ LEARNERS = {
     "ppo-aux": "modrl.ppo.agent:PolicyAgent",
     "unreal": "modrl.ppo.agent:PolicyAgent",
 }
+_comparing_copies = ContextVar("comparing_copies", default=True)
+
+
+@contextmanager
+def trusting_copies() -> Iterator[None]:
+    """Within the block, build games without playing copies of them to see whether they differ."""
+    token = _comparing_copies.set(False)
+    try:
+        yield
+    finally:
+        _comparing_copies.reset(token)
 
 
 def make_game(config: Config, env: Any = None) -> BaseGame:
@@ -33,7 +46,7 @@ def make_game(config: Config, env: Any = None) -> BaseGame:
         if not isinstance(found, BaseGame | GameFactory):
             from modrl.adapters.wrapping import wrap
 
-            return wrap(config, env)
+            return wrap(config, env, compare=_comparing_copies.get())
         if config.derive:
             raise InputError("derive: this is for Gymnasium environments. Add the features to the game.")
         accepted = inspect.signature(found.build).parameters if isinstance(found, GameFactory) else {}

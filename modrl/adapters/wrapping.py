@@ -31,7 +31,7 @@ def describe(env: Any) -> dict[str, Any]:
     return {"game": f"{INSTANCE}{type(env.unwrapped).__name__}", "options": {}, "places": {}}
 
 
-def wrap(config: Config, env: Any = None) -> BaseGame:
+def wrap(config: Config, env: Any = None, *, compare: bool = True) -> BaseGame:
     """Build the game for the Gymnasium environment that a config names, or for the instance `env`."""
     with inside("derive"):
         derived = find_derived(config.derive, config.places) if config.derive else None
@@ -52,7 +52,7 @@ def wrap(config: Config, env: Any = None) -> BaseGame:
 
             if compiled := accelerate(game, sample):
                 return compiled
-        if isinstance(source, Maker):
+        if compare and isinstance(source, Maker):
             warn_if_copies_differ(source, sample)
     return game
 

@@ -8,27 +8,32 @@ from typing import Any
 _EXPLICIT = ("./", "../", ".\\", "..\\")
 
 
-def _mapped(value: Any, change: Callable[[str], str]) -> Any:
+def with_texts(value: Any, change: Callable[[str], str]) -> Any:
     """Apply `change` to each text or path in an option's value."""
     if type(value) is str:
         return change(value)
     if isinstance(value, Path):
         return Path(change(str(value)))
     if type(value) in (list, tuple):
-        return type(value)(_mapped(item, change) for item in value)
-    return {key: _mapped(item, change) for key, item in value.items()} if type(value) is dict else value
+        return type(value)(with_texts(item, change) for item in value)
+    return {key: with_texts(item, change) for key, item in value.items()} if type(value) is dict else value
+
+
+def texts_in(value: Any) -> list[str]:
+    """Return each text or path in an option's value."""
+    found: list[str] = []
+
+    def note(text: str) -> str:
+        found.append(text)
+        return text
+
+    with_texts(value, note)
+    return found
 
 
 def relative_paths(options: Mapping[str, Any]) -> list[str]:
     """Return the texts among the options that name a file or folder from the current one."""
-    found: list[str] = []
-
-    def note(text: str) -> str:
-        found.extend([text] * (not os.path.isabs(text) and os.path.exists(text)))
-        return text
-
-    _mapped(dict(options), note)
-    return found
+    return [text for text in texts_in(dict(options)) if not os.path.isabs(text) and os.path.exists(text)]
 
 
 def anchors(texts: Collection[str], read: Collection[str]) -> dict[str, str]:
@@ -41,7 +46,7 @@ def anchors(texts: Collection[str], read: Collection[str]) -> dict[str, str]:
 
 
 def anchored(options: Mapping[str, Any], replacements: Mapping[str, str]) -> dict[str, Any]:
-    return _mapped(dict(options), lambda text: replacements.get(text, text))
+    return with_texts(dict(options), lambda text: replacements.get(text, text))
 
 
 def from_folder(options: Mapping[str, Any], folder: Path) -> dict[str, Any]:
@@ -51,7 +56,7 @@ def from_folder(options: Mapping[str, Any], folder: Path) -> dict[str, Any]:
         found = text.startswith(_EXPLICIT) and not os.path.exists(text) and os.path.exists(folder / text)
         return os.path.abspath(folder / text) if found else text
 
-    moved = _mapped(dict(options), beside)
+    moved = with_texts(dict(options), beside)
     if isinstance(options.get("level"), str):
         moved["level"] = str(folder / os.path.expanduser(options["level"]))
     return moved
@@ -62,7 +67,7 @@ def unanchored(options: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str
 
     def is_gone(value: Any) -> bool:
         return (
-            _mapped(value, lambda text: text if not os.path.isabs(text) or os.path.exists(text) else "")
+            with_texts(value, lambda text: text if not os.path.isabs(text) or os.path.exists(text) else "")
             != value
         )
 

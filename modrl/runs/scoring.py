@@ -1,7 +1,7 @@
 """Scoring an agent, with no learning or exploring, on episodes that training never saw."""
 
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, fields
 from os import PathLike
@@ -74,13 +74,17 @@ def evaluate(
 
 
 def game_for(
-    agent: Agent, level: str | PathLike[str] | None = None, options: Mapping[str, Any] | None = None
+    agent: Agent,
+    level: str | PathLike[str] | None = None,
+    options: Mapping[str, Any] | None = None,
+    without: Collection[str] = (),
 ) -> BaseGame:
-    """Return the agent's game, with another level or other options if any are given."""
+    """Return the agent's game, with another level or other options, or `without` some of its own."""
     changes = {**(options or {}), **({} if level is None else {"level": str(level)})}
-    if not changes:
+    own = {**agent.config.options, **agent.game.embedded}
+    kept = {key: value for key, value in own.items() if key not in without}
+    if not changes and len(kept) == len(own):
         return agent.game
-    kept = {**agent.config.options, **agent.game.embedded}
     for key in changes:  # An option that is asked for takes the place of files that would override it.
         if (overriding := agent.game.overridden.get(key, "")) in agent.game.embedded:
             kept.pop(overriding, None)

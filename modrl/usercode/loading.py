@@ -187,6 +187,27 @@ def using(module: ModuleType | None) -> Iterator[None]:
         yield
 
 
+@contextmanager
+def separately(loaded: dict[Path, Any]) -> Iterator[None]:
+    """Within the block, users' code is loaded anew, and kept in `loaded` for later blocks to use."""
+    with _lock:
+        others = _exchange(loaded)
+    try:
+        yield
+    finally:
+        with _lock:
+            loaded.update(_exchange(others))
+
+
+def _exchange(homes: Mapping[Path, _Home]) -> dict[Path, _Home]:
+    for home in _in_force:
+        home.withdraw()
+    before = dict(_newest)
+    _newest.clear()
+    _newest.update(homes)
+    return before
+
+
 def loaded_files(places: Mapping[str, str]) -> dict[str, str]:
     """Return each file that the code in these places has loaded or read in loading, with its digest then."""
     files: dict[str, str] = {}

@@ -17,7 +17,16 @@ from modrl.usercode.places import OUR_PACKAGES, is_library
 
 _EVENTS = frozenset({"open", "os.listdir", "os.scandir"})
 _SYSTEM = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/share/", "/usr/lib/")
-_MACHINERY = ("importlib._bootstrap", "importlib.metadata", "zipimport", "numba.", "linecache", "tokenize")
+_MACHINERY = (
+    "importlib._bootstrap",
+    "importlib.metadata",
+    "importlib_metadata",
+    "zipp",
+    "zipimport",
+    "numba.",
+    "linecache",
+    "tokenize",
+)
 _SETTLED_NS = 2_000_000_000
 """A file that is younger than this could change again and keep its time."""
 
@@ -30,21 +39,34 @@ _thread = _Thread()
 
 
 @contextmanager
-def recording() -> Iterator[dict[str, str]]:
-    """Yield a dict that gains each file or folder that this thread reads, with its digest at the time."""
+def recording(*, threads: bool = False) -> Iterator[dict[str, str]]:
+    """Yield a dict that gains each file or folder that this thread reads, with its digest at the time.
+
+    With `threads`, it also hears every thread that has no recording of its own.
+    """
     _listen()
     files: dict[str, str] = {}
     with _heard_by((*_thread.recorders, files)):
-        yield files
+        if threads:
+            _Thread.recorders += (files,)
+        try:
+            yield files
+        finally:
+            if threads:
+                _Thread.recorders = tuple(other for other in _Thread.recorders if other is not files)
 
 
 @contextmanager
 def _heard_by(recorders: tuple[dict[str, str], ...]) -> Iterator[None]:
-    before, _thread.recorders = _thread.recorders, recorders
+    own = vars(_thread)
+    before, own["recorders"] = own.get("recorders"), recorders
     try:
         yield
     finally:
-        _thread.recorders = before
+        if before is None:
+            del own["recorders"]
+        else:
+            own["recorders"] = before
 
 
 @cache
@@ -95,12 +117,20 @@ def digest(path: str | Path) -> str:
     with _heard_by(()), suppress(OSError, ValueError):
         status = os.stat(path)
         if stat.S_ISDIR(status.st_mode):
-            return digest_of(repr(sorted({*os.listdir(path)} - {"__pycache__"})).encode(errors="replace"))
+            return digest_of(repr(names_in(path)).encode(errors="replace"))
         if stat.S_ISREG(status.st_mode):
             settled = time.time_ns() - status.st_ctime_ns > _SETTLED_NS
             version = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
             return (_file_digest if settled else _file_digest.__wrapped__)(os.path.abspath(path), version)
     return ""
+
+
+def names_in(folder: str | Path) -> list[str] | None:
+    """Return what a folder holds, or None if it cannot be listed. No recording hears this."""
+    try:
+        return sorted({*os.listdir(folder)} - {"__pycache__"})
+    except OSError:
+        return None
 
 
 @lru_cache(65536)
