@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 @click.option("--jobs", type=click.IntRange(1), metavar="N", help="Processes.  [default: one for each core]")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address.")
 @click.option("--report", "report_only", is_flag=True, help="Run nothing, and report on what has finished.")
-@click.option("--redo", is_flag=True, help="Run finished jobs again.")
+@click.option("--redo", is_flag=True, help="Discard finished jobs, and run them again.")
 @json_option
 def command(
     source: str,
@@ -95,6 +95,7 @@ def _print_json(report: "Report") -> None:
             "ran": report.ran,
             "reused": report.reused,
             "missing": report.missing,
+            "outdated": report.outdated,
             "failed": {name: failure.message for name, failure in report.failures.items()},
             "summary": [summary.record() for summary in report.summaries],
         }
@@ -124,4 +125,4 @@ def _print_tables(report: "Report") -> None:
     counts = f"Jobs: {report.ran:,} run, {report.reused:,} reused, {report.missing:,} not finished."
     if report.summaries:
         counts = f"Ranges are 95% intervals over seeds. {counts} See {report.out / 'report.html'}"
-    click.echo(counts)
+    click.echo("\n".join([*report.notes, counts]))

@@ -1,49 +1,66 @@
 """A job: one agent trained from one seed, and scored on a schedule."""
 
-import hashlib
 import math
+import os
+import sys
 import time
 import traceback
+import uuid
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import count
 from typing import Any
 
 import msgspec
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from modrl.agent import Agent
-from modrl.catalog import make_agent, make_game
-from modrl.config.reading import Config
+from modrl.catalog import make_agent, trusting_copies
+from modrl.config.literals import encode
+from modrl.config.paths import texts_in, with_texts
+from modrl.config.reading import Config, named_modules
 from modrl.errors import InputError, RunError, inside
-from modrl.experiments import machine, sources
+from modrl.experiments import machine
 from modrl.experiments.flat import flatten
+from modrl.experiments.inputs import Inputs, portable, within
+from modrl.experiments.named_files import named_files
+from modrl.experiments.packages import users_modules
 from modrl.experiments.spec import MAX_POINTS, Evaluation, Trial
+from modrl.experiments.worlds import registry, world
 from modrl.game import BaseGame
 from modrl.interrupts import Pace
-from modrl.runs.scoring import score
+from modrl.rng import GlobalGenerators
+from modrl.runs.scoring import game_for, score
 from modrl.session import SCORE, TUNE, Session
 from modrl.usercode.faults import explain
+from modrl.usercode.places import OUR_PACKAGES, is_library
+from modrl.usercode.reads import digest, digest_of
 
 DEFAULT_POINTS = 20
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """All that decides a trial's results, but for the seed. It needs no file, and holds no name."""
+    """What a trial's jobs are told to do, but for the seed. It holds no name of a method."""
 
     config: Config
     """With every default written out, and the texts of levels in place of their paths."""
     evaluation: Evaluation
-    """Likewise. Its `options` are all of the scoring game's."""
-    files: dict[str, bytes]
+    """Likewise. Its `options` are those that the scoring game has otherwise."""
+    digest: str
+    """Its identity, which stays when the project's folder moves."""
+    world: str
+    """The name of the copy of the user's code that it runs in."""
+    read: dict[str, str]
+    """The files that building its agent read, with their digests."""
+    named: list[str]
+    """The files that its options name."""
 
-    @cached_property
-    def digest(self) -> str:
-        parts = [replace(self.config, source=""), self.evaluation, self.files]
-        return hashlib.sha256(msgspec.json.encode(parts)).hexdigest()[:24]
+    @property
+    def kind(self) -> tuple[object, ...]:
+        """Recipes of one kind call the same compiled code."""
+        return self.world, self.config.learner.get("kind"), self.config.gate.get("kind")
 
 
 @dataclass(frozen=True)
@@ -64,29 +81,112 @@ class Outcome(msgspec.Struct):
     failures: dict[str, int]
     seconds: float
     machine: dict[str, str]
+    inputs: Inputs | str = ""
+    """What it read. Once stored, the name of the file that lists this."""
 
 
-@dataclass(frozen=True)
-class Failure:
+class Failure(msgspec.Struct):
     message: str
     details: str = ""
+    inputs: Inputs | None = None
 
 
-def prepare(trial: Trial) -> tuple[Recipe, Config, BaseGame]:
-    """Check a trial by building its agent. Return its recipe, its config in full, and the scoring game."""
-    agent, wanted = make_agent(flatten(trial.config) if trial.flat else trial.config), trial.evaluation
-    config = replace(agent.config, options=agent.config.options | dict(agent.game.embedded))
+def prepare(trial: Trial, root: str) -> tuple[Recipe, Config, bool]:
+    """Check a trial of the experiment in the folder `root`, by building its agent.
+
+    Return its recipe, its config in full, and whether its scoring game can be cleared.
+    """
+    if "__main__" in named_modules(trial.config):
+        raise InputError(
+            "__main__: workers cannot import the running script. Move this code to another file."
+        )
+    code = world(name := _world_name(trial))
+    with code.entered() as read, GlobalGenerators(0), trusting_copies():
+        agent = make_agent(flatten(trial.config) if trial.flat else trial.config)
+        with closing(agent):
+            options = agent.config.options | trial.config.options | dict(agent.game.embedded)
+            config = replace(agent.config, options=options)
+            evaluation, game = _evaluation(agent, trial.evaluation)
+            models = [_model(agent.game), _model(game)]
+    # Levels count by their texts, which the recipe holds.
+    given = [trial.config.options.get(key) for key in agent.game.embedded]
+    given += [trial.evaluation.options.get(key) for key in game.embedded]
+    levels = [os.path.abspath(os.path.expanduser(text)) for text in texts_in(given)]
+    code.forget(lambda path: any(within(path, level) for level in levels))
+    read = {path: known for path, known in code.files.items() if path in read or path.endswith(".py")}
+    registration, scripts = _registration(config.game)
+    files = named_files(texts_in([config.options, evaluation.options, registration, models]))
+    code.name(files if config.places else ())
+    identity = _identity([asdict(replace(config, source="")), asdict(evaluation), registration], root)
+    return Recipe(config, evaluation, identity, name, read | scripts, files), agent.config, game.clears
+
+
+def _model(game: BaseGame) -> str | None:
+    """Return the file of a MuJoCo environment's model, which its class may name by itself."""
+    source = getattr(game, "source", None)
+    if source is None or "gymnasium.envs.mujoco" not in sys.modules:
+        return None
+    env = source.take()
+    try:
+        return getattr(env.unwrapped, "fullpath", None)
+    finally:
+        source.release(env)
+
+
+def _world_name(trial: Trial) -> str:
+    """Trials share the user's code if they differ only in numbers. An installed game exists only once."""
+    config = trial.config
+    own = [sorted(config.places.items()), texts_in([config.options, trial.evaluation.options])]
+    return digest_of(ascii([config.game, own if config.places else None, os.getcwd(), sys.path]).encode())
+
+
+def _registration(name: str) -> tuple[list[Any], dict[str, str]]:
+    """Return what Gymnasium has under a bare id, and the running program's files if that is part of it."""
+    if not (spec := registry().get(name)):
+        return [], {}
+    entry = spec.entry_point
+    module = entry.partition(":")[0] if isinstance(entry, str) else getattr(entry, "__module__", "__main__")
+    title = entry if isinstance(entry, str) else f"{module}:{getattr(entry, '__qualname__', '')}"
+    found = [
+        title,
+        spec.max_episode_steps,
+        repr(spec.kwargs),
+        texts_in(spec.kwargs),
+        repr(spec.additional_wrappers),
+    ]
+    file = getattr(sys.modules.get(module), "__file__", None)
+    installed = module.partition(".")[0] in OUR_PACKAGES or (file and is_library(file))
+    if installed or (isinstance(entry, str) and module != "__main__"):
+        return found, {}
+    if not file:  # It was typed in, so nothing shows whether a later session's is the same.
+        return [*found, vars(spec).setdefault("_session", uuid.uuid4().hex)], {}
+    others = (getattr(sys.modules[other], "__file__", None) for other in users_modules())
+    return found, {path: digest(path) for path in map(os.path.abspath, filter(None, (file, *others)))}
+
+
+def _identity(parts: list[Any], root: str) -> str:
+    try:
+        data = encode(parts)
+    except TypeError as error:
+        raise InputError(
+            f"{error}, so jobs could not be told apart. Give numbers, text, lists or tables."
+        ) from None
+    data = with_texts(data, lambda text: f"\0{portable(text, root)}" if os.path.isabs(text) else text)
+    return digest_of(ascii(data).encode())[:24]
+
+
+def _evaluation(agent: Agent, wanted: Evaluation) -> tuple[Evaluation, BaseGame]:
+    """Return a schedule with every default written out, and the game that it scores on."""
+    steps = agent.config.steps
     if agent.game.episodes and "level" not in [*wanted.options, *wanted.without]:
         raise InputError(
             "the agent would be scored on the levels that it trains on. Name others under [evaluation], "
             'as in options.level = "test-levels", or the same ones if you mean it.'
         )
-    options = {key: value for key, value in config.options.items() if key not in wanted.without}
-    options |= wanted.options
     with inside("evaluation"):
-        game = _scoring_game(agent, config, options)
-    every = wanted.every or (None if wanted.at else max(1, -(-config.steps // DEFAULT_POINTS)))
-    if every and wanted.unit == "steps" and config.steps > every * MAX_POINTS:
+        game = game_for(agent, options=wanted.options, without=wanted.without)
+    every = wanted.every or (None if wanted.at else max(1, -(-steps // DEFAULT_POINTS)))
+    if every and wanted.unit == "steps" and steps > every * MAX_POINTS:
         raise _too_many_points()
     episodes = wanted.episodes or game.episodes or (100 if game.clears else 10)
     evaluation = replace(
@@ -95,29 +195,27 @@ def prepare(trial: Trial) -> tuple[Recipe, Config, BaseGame]:
         at=sorted(set(wanted.at)) if wanted.at else None,
         episodes=episodes,
         final_episodes=wanted.final_episodes or game.episodes or max(episodes, 1000 if game.clears else 100),
-        options=options | dict(game.embedded),
-        without=[],
+        options={} if game is agent.game else wanted.options | dict(game.embedded),
+        without=sorted(set(wanted.without)),
     )
-    return Recipe(config, evaluation, sources.collect(config)), agent.config, game
+    return evaluation, game
 
 
 def _too_many_points() -> InputError:
     return InputError(f"evaluation.every: a curve may have up to {MAX_POINTS:,} points. Score less often.")
 
 
-def _scoring_game(agent: Agent, config: Config, options: dict[str, Any]) -> BaseGame:
-    if options == config.options:
-        return agent.game
-    game = make_game(replace(config, options=options))
-    if (game.all_features.keys(), game.buttons) != (agent.game.all_features.keys(), agent.game.buttons):
-        raise InputError("these options change the game's features or buttons. Set them for training too.")
-    return game
-
-
 def compile_for(recipe: Recipe) -> None:
     """Compile what a job will call, without playing. A fault is left for the job itself to report."""
-    with suppress(Exception), ExitStack() as stack:
-        agent = make_agent(recipe.config)
+    code = world(recipe.world)
+    with (
+        code.entered(),
+        GlobalGenerators(0),
+        trusting_copies(),
+        suppress(Exception, SystemExit),
+        ExitStack() as stack,
+    ):
+        agent = stack.enter_context(closing(make_agent(recipe.config)))
         agent.learn(0)
         for session in agent.sessions:
             stack.enter_context(session)
@@ -126,6 +224,22 @@ def compile_for(recipe: Recipe) -> None:
 
 def attempt(job: Job, progress: Callable[[float], None]) -> Outcome | Failure:
     """Run a job. `progress` is called with the share done, about twenty times a second."""
+    code = world(job.recipe.world)
+    if not code.played:
+        # This warns if the game's copies differ, and keeps what imports draw out of the job's random numbers.
+        with code.entered(), GlobalGenerators(0), suppress(Exception, SystemExit):
+            make_agent(job.recipe.config).close()
+        code.played = True
+    if not job.recipe.config.places:
+        code.named.clear()
+    code.name(named_files(job.recipe.named))
+    with code.entered(), GlobalGenerators(job.seed), trusting_copies():
+        outcome = _guarded(job, progress)
+    outcome.inputs = code.inputs()
+    return outcome
+
+
+def _guarded(job: Job, progress: Callable[[float], None]) -> Outcome | Failure:
     try:
         return _run(job, progress)
     except (InputError, RunError) as error:
@@ -141,13 +255,13 @@ def _run(job: Job, progress: Callable[[float], None]) -> Outcome:
     config, plan = job.recipe.config, job.recipe.evaluation
     assert plan.episodes and plan.final_episodes
     agent = make_agent(config, job.seed)
-    game = _scoring_game(agent, config, plan.options)
     curve: list[dict[str, int | float | None]] = []
 
     def report(*_: int) -> None:
         progress(agent.steps / max(config.steps, 1))
 
-    with ExitStack() as stack:
+    with closing(agent), ExitStack() as stack:
+        game = game_for(agent, options=plan.options, without=plan.without)
         for training in agent.sessions:
             stack.enter_context(training)
         session = stack.enter_context(Session(game, job.seed, TUNE if plan.stream == "tune" else SCORE))
@@ -163,6 +277,8 @@ def _run(job: Job, progress: Callable[[float], None]) -> Outcome:
             final = agent.steps >= config.steps
             first = 0 if final else plan.final_episodes + len(curve) * plan.episodes
             episodes = plan.final_episodes if final else plan.episodes
+            if game is not agent.game:
+                game.remember(agent.game.memory())
             result = score(agent, session, episodes, first=first, progress=report)
             curve.append(
                 {

@@ -112,7 +112,7 @@ def _details(series: Series) -> str:
         "final episodes not cleared": dict(endings.most_common()),
         "identity": series.recipe.digest,
     }
-    text = "\n".join(_lines(msgspec.to_builtins(record), ""))
+    text = "\n".join(_lines(msgspec.to_builtins(record, enc_hook=str, str_keys=True), ""))
     return f"<details>{_tag('summary', series.trial.label)}{_tag('pre', text)}</details>"
 
 

@@ -1,21 +1,27 @@
 """Running an experiment: plan its jobs, run those that have not finished, and report."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing, nullcontext
+from contextlib import closing
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from importlib import invalidate_caches
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from modrl.errors import InputError, inside, unknown
 from modrl.experiments import machine
 from modrl.experiments.cluster import run_on_cluster
-from modrl.experiments.jobs import Failure, Job, prepare
-from modrl.experiments.pool import run_here
+from modrl.experiments.inputs import Checker, Inputs
+from modrl.experiments.jobs import Failure, Job, Outcome, prepare
+from modrl.experiments.pool import leave_if_worker, run_here
 from modrl.experiments.spec import Trial, load_experiment, place
 from modrl.experiments.store import Store
 from modrl.experiments.summary import Series, Summary, summarise
+from modrl.interrupts import stoppable
 
 
 @dataclass
@@ -28,6 +34,38 @@ class Report:
     reused: int = 0
     missing: int = 0
     failures: dict[str, Failure] = field(default_factory=dict)
+    outdated: dict[str, int] = field(default_factory=dict)
+    """Of the missing jobs, how many had finished but no longer count, for each cause."""
+
+    @property
+    def notes(self) -> list[str]:
+        return [f"Jobs out of date, because {cause}: {count:,}." for cause, count in self.outdated.items()]
+
+
+class _Finished:
+    """The jobs in a folder for which nothing that they read has changed."""
+
+    def __init__(self, store: Store, root: str) -> None:
+        self.store, self.checker = store, Checker(root, store.folder, store.written)
+        self.outdated: Counter[str] = Counter()
+        self._objections: dict[tuple[str, frozenset[str]], str | None] = {}
+
+    def of(self, series: Series) -> dict[int, Outcome]:
+        read, found = frozenset(series.recipe.read), {}
+        for seed in series.trial.seeds:
+            if outcome := self.store.read(Job(series.recipe, seed)):
+                if cause := self._objection(str(outcome.inputs), read):
+                    self.outdated[cause] += 1
+                else:
+                    found[seed] = outcome
+        return found
+
+    def _objection(self, name: str, read: frozenset[str]) -> str | None:
+        if (name, read) not in self._objections:
+            inputs = self.store.inputs(name)
+            cause = self.checker.objection(inputs, read) if inputs else "the list of what they read is lost"
+            self._objections[name, read] = cause
+        return self._objections[name, read]
 
 
 def bench(
@@ -48,64 +86,77 @@ def bench(
     `changes` are nested tables that overrule the file. `only` limits the jobs to run, but not the report.
     `progress` is called with the jobs done and their total, and `failed` as soon as one fails.
     """
+    leave_if_worker()
+    invalidate_caches()
     experiment = load_experiment(source, changes)
-    with nullcontext():
-        with inside(source):
-            chosen = _choose(experiment.trials, only)
-            all_series = [_plan(trial) for trial in experiment.trials]
-        report = Report(Path("results", experiment.name) if out is None else Path(out))
-        store = Store(report.out)
-        if run:
-            with store.running():
-                names = _pending([s for s in all_series if id(s.trial) in chosen], store, redo)
-                jobs, ended = [job for job, _ in names.values()], 0
+    root = str(experiment.root)
+    with inside(source), stoppable():
+        chosen = _choose(experiment.trials, only)
+        all_series = [_plan(trial, root) for trial in experiment.trials]
+    report = Report(Path("results", experiment.name) if out is None else Path(out))
+    store, ran = Store(report.out), set()
+    if run:
+        with store.running(), stoppable():
+            wanted = [series for series in all_series if id(series.trial) in chosen]
+            names = _pending(wanted, None if redo else _Finished(store, root))
+            jobs, ended = [job for job, _ in names.values()], 0
 
-                def show(running: float) -> None:
-                    progress(ended + running, len(jobs))
+            def show(running: float) -> None:
+                progress(ended + running, len(jobs))
 
-                if scheduler and jobs:
-                    outcomes = run_on_cluster(jobs, scheduler, show)
-                else:
-                    outcomes = run_here(jobs, processes or machine.cores(), show)
-                with closing(outcomes):
-                    for job, outcome in outcomes:
-                        if isinstance(outcome, Failure):
-                            report.failures[names[job.key][1]] = outcome
-                            failed(names[job.key][1], outcome)
-                        else:
-                            store.write(job, outcome)
-                            report.ran += 1
-                        ended += 1
-                        if scheduler:
-                            show(0)
-    finished = set()
-    for series in all_series:
-        for job in (Job(series.recipe, seed) for seed in series.trial.seeds):
-            if found := store.read(job):
-                series.outcomes[job.seed] = found
-                finished.add(job.key)
+            def begin() -> None:
+                store.discard(jobs if redo else ())  # Or a redo that was stopped would mix old and new.
+                show(0)
+
+            if scheduler and jobs:
+                outcomes = run_on_cluster(jobs, scheduler, report.out, begin)
             else:
-                report.missing += 1
-    report.reused = len(finished) - report.ran
+                begin()
+                outcomes = run_here(jobs, processes or machine.cores(), show)
+            with closing(outcomes):
+                for job, outcome in outcomes:
+                    if isinstance(outcome, Failure):
+                        report.failures[names[job.key][1]] = outcome
+                        failed(names[job.key][1], outcome)
+                    else:
+                        store.write(job, outcome, _inputs(job, outcome, root))
+                        ran.add(job.key)
+                    ended += 1
+                    if scheduler:
+                        show(0)
+    finished, keys = _Finished(store, root), set()
+    for series in all_series:
+        series.outcomes = finished.of(series)
+        keys |= {Job(series.recipe, seed).key for seed in series.outcomes}
+        report.missing += len(series.trial.seeds) - len(series.outcomes)
+    report.ran, report.reused, report.outdated = len(ran), len(keys - ran), dict(finished.outdated)
     report.summaries = summarise(all_series)
     if report.summaries:
         from modrl.experiments.report import write_report
 
         notes = [f"Jobs not finished: {report.missing:,}."] if report.missing else []
+        notes += report.notes
         notes += [f"Failed: {name}: {failure.message}" for name, failure in report.failures.items()]
         write_report(report.out, experiment, report.summaries, notes)
     elif not run:
-        raise InputError(
-            f"{report.out}: no job of this experiment has finished here. Run it without --report."
-        )
+        found = " ".join(report.notes) or "no job of this experiment has finished here."
+        raise InputError(f"{report.out}: {found} Run it without --report.")
     return report
 
 
-def _plan(trial: Trial) -> Series:
+def _inputs(job: Job, outcome: Outcome, root: str) -> Inputs:
+    """Return what a job read, and what was read here in order to plan it."""
+    inputs = outcome.inputs
+    assert isinstance(inputs, Inputs)
+    planned = {path: known for path, known in job.recipe.read.items() if path not in inputs.written}
+    return replace(inputs, files=planned | inputs.files, root=root, cwd=str(Path.cwd()))
+
+
+def _plan(trial: Trial, root: str) -> Series:
     with inside(place(trial.game, trial.label)):
-        recipe, config, game = prepare(trial)
-        metric = trial.metric or ("clear_rate" if game.clears else "return_mean")
-        if metric == "clear_rate" and not game.clears:
+        recipe, config, clears = prepare(trial, root)
+        metric = trial.metric or ("clear_rate" if clears else "return_mean")
+        if metric == "clear_rate" and not clears:
             raise InputError('metric: this game cannot be cleared. Use "return_mean".')
         if metric == "clear_rate" and not 0 <= (trial.target or 0) <= 1:
             raise InputError("target: a clear rate is from 0 to 1. For 60%, write 0.6.")
@@ -125,12 +176,14 @@ def _choose(trials: Sequence[Trial], only: Sequence[str]) -> set[int]:
     return {id(trial) for trial in trials if trial.game in games and trial.method in methods}
 
 
-def _pending(chosen: Sequence[Series], store: Store, redo: bool) -> dict[str, tuple[Job, str]]:
+def _pending(chosen: Sequence[Series], finished: _Finished | None) -> dict[str, tuple[Job, str]]:
     """Return the jobs to run and their names, seed by seed, so that an early report has every method."""
     jobs = [
         (Job(series.recipe, seed), f"{place(series.trial.game, series.trial.label)}, seed {seed}")
         for series in chosen
+        for done in [finished.of(series) if finished else {}]
         for seed in series.trial.seeds
+        if seed not in done
     ]
     jobs.sort(key=lambda entry: entry[0].seed)
-    return {job.key: (job, name) for job, name in jobs if redo or not store.read(job)}
+    return {job.key: (job, name) for job, name in jobs}

@@ -12,7 +12,8 @@ import msgspec
 from msgspec import Meta
 from msgspec.structs import replace
 
-from modrl.config.reading import Config, built_in, load_config
+from modrl.config.paths import from_folder
+from modrl.config.reading import Config, built_in, load_config, named_modules
 from modrl.errors import InputError, inside, unknown
 from modrl.runs.scoring import MAX_EPISODES
 from modrl.settings import Count, Settings, convert, merge, read_toml
@@ -82,20 +83,24 @@ class Trial:
 
     @property
     def setting_text(self) -> str:
-        return " ".join(
-            f"{key}={value if isinstance(value, str) else msgspec.json.encode(value).decode()}"
-            for key, value in self.setting.items()
-        )
+        return " ".join(f"{key}={_as_text(value)}" for key, value in self.setting.items())
 
     @property
     def label(self) -> str:
         return f"{self.method} {self.setting_text}".strip()
 
 
+def _as_text(value: Any) -> str:
+    if isinstance(value, str) or (isinstance(value, float) and not math.isfinite(value)):
+        return str(value)
+    return msgspec.json.encode(value, enc_hook=str).decode()
+
+
 @dataclass(frozen=True)
 class Experiment:
     name: str
-    path: Path
+    root: Path
+    """Its folder, or the current one if it is built in. Its jobs stay good when that is moved."""
     description: str
     trials: list[Trial]
 
@@ -114,7 +119,8 @@ def load_experiment(source: str | PathLike[str], changes: Mapping[str, Any] | No
             trials.append(trial)
             _limit(len(trials), MAX_TRIALS, "combinations of game, method and grid")
         _limit(sum(len(trial.seeds) for trial in trials), MAX_JOBS, "jobs")
-    return Experiment(path.stem, path, file.description, trials)
+    root = Path.cwd() if path in built_in("experiments").values() else path.parent.resolve()
+    return Experiment(path.stem, root, file.description, trials)
 
 
 def _locate(source: str | PathLike[str]) -> Path:
@@ -143,7 +149,18 @@ def _check(table: Any, kind: Any, where: str) -> Any:
     for key in table:
         if key not in (allowed := [*kind.__struct_fields__, *_CONFIG_KEYS]):
             raise unknown("key", key, allowed, where)
-    return convert({key: value for key, value in table.items() if key not in _CONFIG_KEYS}, kind, where)
+    return _convert({key: value for key, value in table.items() if key not in _CONFIG_KEYS}, kind, where)
+
+
+def _convert(table: Table, kind: Any, where: str = "") -> Any:
+    """Convert a layer, but leave its inner layers, its grid and the game's options to be judged later."""
+    later = {key: table[key] for key in ("games", "methods", "grid") if isinstance(table.get(key), dict)}
+    table = table | {key: {} for key in later}
+    options = table["evaluation"].get("options") if isinstance(table.get("evaluation"), dict) else None
+    if isinstance(options, dict):
+        table["evaluation"] = table["evaluation"] | {"options": {}}
+    layer = convert(table, kind, where)
+    return replace(layer, **later, evaluation=replace(layer.evaluation, options=options or {}))
 
 
 def _trials(values: Table, file: _File, last: Table, folder: Path) -> Iterator[Trial]:
@@ -184,20 +201,24 @@ def _grid_of(game: str, method: str, baseline: str, layers: list[Table], folder:
         if {"every", "at"} & own.get("evaluation", {}).keys() and "evaluation" in merged:
             merged["evaluation"] = {k: v for k, v in merged["evaluation"].items() if k not in ("every", "at")}
         merged = merge(merged, own)
-    plan = convert(merged, _Game)
+    plan = _convert(merged, _Game)
     if plan.evaluation.every and plan.evaluation.at:
         raise InputError("evaluation: give `every` or `at`, not both.")
-    evaluation = replace(plan.evaluation, options=_anchored(plan.evaluation.options, folder))
+    evaluation = replace(plan.evaluation, options=from_folder(plan.evaluation.options, folder))
     *changes, last = (_config_keys(layer, folder) for layer in layers)
     if "base" in layers[1] and plan.base != layers[1]["base"]:
         played = load_config(_base(layers[1]["base"], folder))
         taken = {key: getattr(played, key) for key in ("game", "steps", "options", "derive")}
-        changes = [{"options": False}, {"options": {}}, taken, *changes]
+        places = {name: played.places[name] for name in named_modules(taken) if name in played.places}
+        changes = [{"options": False}, {"options": {}}, taken, {"places": places}, *changes]
     axes = dict(_leaves(plan.grid, ""))
     _limit(math.prod(map(len, axes.values())), MAX_TRIALS, "points in the grid")
     for point in product(*axes.values()):
         setting = dict(zip(axes, point, strict=True))
-        located = {key: _anchor(v, folder) if key == "options.level" else v for key, v in setting.items()}
+        options = {
+            key.removeprefix("options."): v for key, v in setting.items() if key.startswith("options.")
+        }
+        located = setting | {f"options.{key}": v for key, v in from_folder(options, folder).items()}
         config = load_config(
             _base(plan.base, folder) if plan.base else {}, *changes, located, last, folder=folder
         )
@@ -230,17 +251,8 @@ def _leaves(grid: Table, prefix: str) -> Iterator[tuple[str, list[Any]]]:
 def _config_keys(layer: Table, folder: Path) -> Table:
     keys = {key: value for key, value in layer.items() if key in _CONFIG_KEYS}
     if isinstance(keys.get("options"), dict):
-        keys["options"] = _anchored(keys["options"], folder)
+        keys["options"] = from_folder(keys["options"], folder)
     return keys
-
-
-def _anchored(options: Table, folder: Path) -> Table:
-    return {key: _anchor(value, folder) if key == "level" else value for key, value in options.items()}
-
-
-def _anchor(level: Any, folder: Path) -> Any:
-    """Read a level's path from the experiment's folder."""
-    return str(folder / Path(level).expanduser()) if isinstance(level, str) else level
 
 
 def _base(name: str, folder: Path) -> str:

@@ -1,19 +1,27 @@
-"""An experiment's folder. Each finished job is one file in `jobs`, named by its identity."""
+"""An experiment's folder.
 
+Each finished job is one file in `jobs`, named by its identity. It points to the list of what it read, in
+`.inputs`, which it shares with every job that read the same.
+"""
+
+import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from modrl.errors import InputError
+from modrl.experiments.inputs import Inputs
 from modrl.experiments.jobs import Job, Outcome
 from modrl.storage.files import atomic, locked
+from modrl.usercode.reads import digest, digest_of
 
 PLOT = re.compile(r"curves-\d+\.png")
 _OUTPUTS = re.compile(rf"jobs|results\.csv|summary\.csv|report\.html|{PLOT.pattern}", re.IGNORECASE)
-_MARK = ".modrl-bench"
+MARK = ".modrl-bench"
 
 
 class Store:
@@ -22,10 +30,10 @@ class Store:
         self.folder = folder
         try:
             folder.mkdir(parents=True, exist_ok=True)
-            if not (folder / _MARK).exists():
+            if not (folder / MARK).exists():
                 if taken := sorted(path.name for path in folder.iterdir() if _OUTPUTS.fullmatch(path.name)):
                     raise InputError(f"{folder}: bench would overwrite its {taken[0]}. Choose another --out.")
-                (folder / _MARK).touch()
+                (folder / MARK).touch()
         except OSError as error:
             raise InputError(
                 f"{folder}: cannot write here: {error.strerror}. Choose another --out."
@@ -45,9 +53,33 @@ class Store:
             return None
         return outcome if outcome.curve else None
 
-    def write(self, job: Job, outcome: Outcome) -> None:
+    def inputs(self, name: str) -> Inputs | None:
+        """Return what a job read. Unlike msgspec, `json` takes file names that are not valid Unicode."""
+        try:
+            return msgspec.convert(
+                json.loads((self.folder / ".inputs" / f"{name}.json").read_bytes()), Inputs
+            )
+        except (OSError, ValueError, msgspec.ValidationError):
+            return None
+
+    def written(self) -> set[str]:
+        """Return what the games have written themselves, where a job may have taken it for an input."""
+        found = (self.inputs(path.stem) for path in self.folder.glob(".inputs/*.json"))
+        return {path for inputs in found if inputs for path in inputs.written}
+
+    def write(self, job: Job, outcome: Outcome, inputs: Inputs) -> None:
+        listed = json.dumps(msgspec.to_builtins(inputs), sort_keys=True).encode()
+        path = self.folder / ".inputs" / f"{digest_of(listed)[:24]}.json"
+        if digest(path) != digest_of(listed):
+            path.parent.mkdir(exist_ok=True)
+            with atomic(path) as file:
+                file.write(listed)
         with atomic(self._path(job)) as file:
-            file.write(msgspec.json.encode(outcome))
+            file.write(msgspec.json.encode(replace(outcome, inputs=path.stem)))
+
+    def discard(self, jobs: Iterable[Job]) -> None:
+        for job in jobs:
+            self._path(job).unlink(missing_ok=True)
 
     def _path(self, job: Job) -> Path:
         return self.folder / "jobs" / f"{job.key}.json"

@@ -8,6 +8,8 @@ from contextlib import suppress
 import psutil
 import pytest
 
+from modrl.experiments.runner import bench
+
 HALL = """
 import os
 import time
@@ -67,10 +69,6 @@ class Lab:
         with ((out or self.out) / "results.csv").open(newline="", encoding="utf-8") as file:
             return list(csv.DictReader(file))
 
-    def forget(self):
-        for name in ("hall", "hall_rules"):
-            sys.modules.pop(name, None)
-
     def start(self, module, *arguments, **options):
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
         command = [sys.executable, "-m", module, *map(str, arguments)]
@@ -96,7 +94,6 @@ def lab(tmp_path, monkeypatch):
     (tmp_path / "lab").mkdir()
     lab = Lab(tmp_path / "lab")
     yield lab
-    lab.forget()
     for process in lab.started:
         with suppress(ProcessLookupError):
             os.killpg(process.pid, 9)
@@ -106,3 +103,77 @@ def lab(tmp_path, monkeypatch):
 @pytest.fixture
 def no_plots(monkeypatch):
     monkeypatch.setattr("modrl.experiments.report.plot", lambda game, summaries: b"")
+
+
+SHOP = """
+import functools, glob, os, pathlib, random
+from concurrent.futures import ThreadPoolExecutor
+
+import gymnasium
+import numpy as np
+
+HERE = pathlib.Path(__file__).parent
+
+
+def read(file="prize.txt"):
+    return float(pathlib.Path(file).read_text())
+
+{top}
+
+class Shop(gymnasium.Env):
+    observation_space = action_space = gymnasium.spaces.Discrete(2)
+
+    def __init__(self, file="prize.txt"):
+        self.file = file
+        {init}
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return 0, {{}}
+
+    def step(self, action):
+        # Planning takes a few steps. Only a job itself gets as far as the prize.
+        planning = os.environ.get("SHOP_PLANNER") == str(os.getpid())
+        return 1, 0 if planning else {prize}, True, False, {{}}
+
+    def close(self):
+        {close}
+"""
+
+
+class Shop:
+    """A user's current folder, with a game of one step whose reward shows what it read."""
+
+    VERSIONS = "[methods.a]\nbase = 'v1/shop.toml'\n[methods.b]\nbase = 'v2/shop.toml'\n"
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.put("prize.txt", "1")
+
+    def put(self, name, text):
+        path = (self.folder / name).resolve()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+        return path
+
+    def game(self, name="shop.py", top="", init="", prize=1, close="pass"):
+        self.put(name, SHOP.format(top=top, init=init, prize=prize, close=close))
+
+    def versions(self):
+        for number in 1, 2:
+            self.game(f"v{number}/shop.py", top="from rules import PRIZE", prize="PRIZE")
+            self.put(f"v{number}/rules.py", f"PRIZE = {number}")
+            self.put(f"v{number}/shop.toml", "game = 'shop:Shop'")
+
+    def bench(self, methods="[methods.a]", game="shop:Shop", **options):
+        head = "steps = 4\nseeds = 2\nevaluation = {every = 4, episodes = 1, final_episodes = 2}\n"
+        file = self.put("e.toml", head + f"game = '{game}'\n" * bool(game) + methods)
+        return bench(file, self.folder / "out", **{"processes": 1} | options)
+
+
+@pytest.fixture
+def shop(tmp_path, monkeypatch):
+    shop = Shop(tmp_path / "shop")
+    monkeypatch.chdir(shop.folder)
+    monkeypatch.setenv("SHOP_PLANNER", str(os.getpid()))
+    return shop

@@ -66,9 +66,6 @@ def test_finished_work_is_reused_only_while_it_still_holds(lab):
         path.write_text('{"curve": [')
     assert counts(bench(lab.file, lab.out)) == (2, 2, 0)
     (lab.folder / "hall_rules.py").write_text("PRIZE = 50.0\n")
-    with pytest.raises(InputError, match="has changed since this process imported it"):
-        bench(lab.file, lab.out)
-    lab.forget()
     assert counts(bench(lab.file, lab.out)) == (4, 0, 0)
 
 
