@@ -1,46 +1,91 @@
-"""Imports run one way, and light things stay light."""
+"""Imports run one way, what is unsafe stays in one folder, and light things stay light."""
 
 import ast
+import re
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import modrl
+import modrl_games
 
 # A part imports only from its own line and those below it. Parts joined by | never import each other.
 LAYERS = [
-    "__init__ __main__ cli",
+    "__main__ cli",
     "experiments|viewer|checks|tensorboard",
-    "runs registration",
+    "runs|registration",
     "catalog",
     "modules|ppo|adapters",
-    "agent nn",
+    "agent|nn",
     "storage",
     "session game view config settings rng",
     "compiled",
-    "usercode interrupts errors",
+    "usercode|interrupts",
+    "errors",
 ]
 DEPTH = {part: depth for depth, line in enumerate(LAYERS) for part in line.replace("|", " ").split()}
-ROOT = Path(modrl.__file__).parent
+ROOT, GAMES = Path(modrl.__file__).parent, Path(modrl_games.__file__).parent
+SOURCES = {
+    ".".join(path.relative_to(root.parent).with_suffix("").parts).removesuffix(".__init__"): path
+    for root in (ROOT, GAMES)
+    for path in root.rglob("*.py")
+}
 
 
-def imports():
-    for path in ROOT.rglob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-                yield from ((path.relative_to(ROOT), prefix + alias.name) for alias in node.names)
+def imports_of(path):
+    """Return the modules that a file imports anywhere in it."""
+    found = set()
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            found |= {alias.name for alias in node.names}
+        elif isinstance(node, ast.ImportFrom):
+            names = (f"{node.module}.{alias.name}" for alias in node.names)
+            found |= {name if name in SOURCES else node.module for name in names}
+    return found
+
+
+IMPORTS = {name: imports_of(path) for name, path in SOURCES.items()}
+OURS = {name: {other for other in found if other.startswith("modrl.")} for name, found in IMPORTS.items()}
+
+
+def part(name):
+    return name.split(".")[1]
 
 
 def test_imports_run_one_way():
-    wrong = []
-    for path, name in imports():
-        part, (package, other, *_) = path.parts[0].removesuffix(".py"), [*name.split("."), ""]
-        if package == "modrl" and other in DEPTH and other != part:
-            beside = DEPTH[other] == DEPTH[part] and "|" in LAYERS[DEPTH[part]]
-            wrong += [f"{path} imports {name}"] * (DEPTH[other] < DEPTH[part] or beside)
-        wrong += [f"{path} imports {name}"] * (package == "modrl_games")
+    wrong = [
+        f"{name} imports {other}"
+        for name, found in OURS.items()
+        for other in found
+        if name.startswith("modrl.") and part(name) != part(other)
+        for ours, theirs in [(DEPTH[part(name)], DEPTH[part(other)])]
+        if theirs < ours or (theirs == ours and "|" in LAYERS[ours])
+    ]
+    wrong += [
+        name for name, found in IMPORTS.items() if name.startswith("modrl.") and "modrl_games" in str(found)
+    ]
     assert wrong == []
+
+
+def test_no_files_and_no_parts_import_each_other_in_a_circle():
+    files = {name: found for name, found in OURS.items() if name.startswith("modrl.")}
+    parts = {}
+    for name, found in files.items():
+        parts.setdefault(part(name), set()).update({part(other) for other in found} - {part(name)})
+    assert len(list(TopologicalSorter(files).static_order())) == len(files)
+    assert set(TopologicalSorter(parts).static_order()) == set(DEPTH)
+
+
+def test_only_one_folder_touches_llvm_addresses_or_numba():
+    unsafe = re.compile(r"(import|from) (numba|llvmlite|ctypes\s)|\.ctypes|\._address|@primitive")
+    outside = {name: path for name, path in SOURCES.items() if not name.startswith("modrl.compiled")}
+    assert [name for name, path in outside.items() if unsafe.search(path.read_text(encoding="utf-8"))] == []
+
+
+def test_games_use_only_the_safe_names_of_that_folder():
+    games = [found for name, found in OURS.items() if name.startswith("modrl_games")]
+    assert {name for found in games for name in found if "compiled" in name} == {"modrl.compiled"}
 
 
 def loaded_by(code):

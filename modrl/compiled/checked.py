@@ -11,7 +11,6 @@ import traceback
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from ctypes import addressof
 from functools import cache
 from pathlib import Path
 from types import FunctionType, ModuleType
@@ -32,7 +31,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 # By name and not by address, since a cached kernel may hold a helper that was compiled here.
 _CELL = "modrl_failed_call"
-add_symbol(_CELL, addressof(failed_call))
+add_symbol(_CELL, failed_call.buffer_info()[0])
 
 
 class _Lower(lowering.Lower):

@@ -1,10 +1,10 @@
 """Reporting an exception in a user's game, gate or environment by its line, without modrl's own frames."""
 
-import ctypes
 import linecache
 import os
 import sys
 import traceback
+from array import array
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,7 +18,7 @@ named_packages: set[str] = set()
 
 calls: dict[int, tuple[str, int, str]] = {}
 """The file, line and function of each call in users' compiled code."""
-failed_call = ctypes.c_int64()
+failed_call = array("q", [0])
 """The key of the last of those calls through which an exception passed."""
 
 
@@ -58,9 +58,9 @@ def explain(error: BaseException) -> str | None:
         for frame, line in traceback.walk_tb(error.__traceback__)
         if is_users(frame.f_code.co_filename) or _in_environment(frame)
     ]
-    if failed_call.value in calls:
-        places.insert(0, quote(*calls[failed_call.value]))
-        failed_call.value = 0
+    if failed_call[0] in calls:
+        places.insert(0, quote(*calls[failed_call[0]]))
+        failed_call[0] = 0
     message = public_name(f"{type(error).__name__}: {error}".removesuffix(": "))
     if isinstance(error, SyntaxError) and error.filename and error.lineno and is_users(error.filename):
         places, message = [quote(error.filename, error.lineno)], f"{type(error).__name__}: {error.msg}"

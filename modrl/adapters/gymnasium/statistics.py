@@ -19,6 +19,7 @@ from modrl.errors import InputError
 _MEAN = {"mean", "mu", "avg", "average"}
 _SPREAD = {"var", "variance", "std", "sigma", "m2", "count", "n"}
 _OTHERS = {"sum", "total", "sq", "min", "max", "num", "seen", "samples", "steps", "t"}
+_GATHERER = re.compile("running|normali[sz]er|welford|moments|scaler", re.IGNORECASE)
 _SWITCH = "update_running_mean"
 _PLAIN = " (plain)"
 
@@ -32,7 +33,7 @@ class Holders:
         self._undo: list[tuple[Any, str, Any]] = []
         met: Counter[str] = Counter()
         for path, part in () if env is None else parts(env):
-            if names := _statistics_of(part):
+            if _may_gather(path[0], part) and (names := _statistics_of(part)):
                 stem = ".".join([type(path[0]).__name__, *map(str, path[1:])])
                 met[stem] += 1
                 stem += f"#{met[stem]}" * (met[stem] > 1)
@@ -72,10 +73,15 @@ def _ignore(*moments: Any, **named: Any) -> None:
     """Take the place of an update."""
 
 
+def _may_gather(layer: Any, part: Any) -> bool:
+    """A game's own objects, such as a bandit's arms, are its state, unless their class says otherwise."""
+    if isinstance(part, gymnasium.Env):
+        return isinstance(part, gymnasium.Wrapper)
+    return isinstance(layer, gymnasium.Wrapper) or bool(_GATHERER.search(type(part).__name__))
+
+
 def _statistics_of(part: Any) -> list[str]:
-    """Return the names of an object's statistics. Those of a game itself are part of its state."""
-    if isinstance(part, gymnasium.Env) and not isinstance(part, gymnasium.Wrapper):
-        return []
+    """Return the names of an object's statistics."""
     words = {
         name: set(re.split("_+", name.lower()))
         for name, value in list(getattr(part, "__dict__", {}).items())

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from gymnasium.wrappers import ClipReward, NormalizeObservation, NormalizeReward, RecordEpisodeStatistics
 from gymnasium.wrappers.utils import RunningMeanStd
+from projects import booth, write
 
 import modrl
 
@@ -95,3 +96,11 @@ def test_other_wrappers_are_refused_by_name_unless_they_only_record(folder):
         with pytest.raises(modrl.InputError, match=name):
             modrl.load("run", env=env)
     assert modrl.load("run", env=RecordEpisodeStatistics(normalized())).steps == 5
+
+
+def test_a_games_own_objects_are_not_taken_for_statistics(folder):
+    arm = "class Arm:\n    def __init__(self, mean): self.mean, self.std = mean, 0\n"
+    arm += "    def pull(self): return self.mean"
+    write(folder, {"booth.py": booth("self.arm.pull()", arm, made="self.arm = Arm(options['mean'])")})
+    agent = modrl.train({"game": "booth:Booth", "options": {"mean": 1.0}}, steps=2)
+    assert modrl.evaluate(agent, 1, options={"mean": 5.0}).return_mean == 5
