@@ -26,6 +26,7 @@ _EVENTS = frozenset({"open", "os.listdir", "os.scandir", "os.mkdir", "os.rename"
 
 _worlds: dict[str, "World"] = {}
 _entered: list["World"] = []
+_warned: set[str] = set()
 
 
 class World:
@@ -63,7 +64,7 @@ class World:
         """Put this copy of the user's code in place of any other. The dict gains the files read."""
         _listen()
         read: dict[str, str] = {}
-        with separately(self._homes), self._own_modules(), self._own_environments():
+        with separately(self._homes), self._own_modules(), self._own_environments(), _warning_once():
             modules = set(sys.modules)
             _entered.append(self)
             try:
@@ -126,12 +127,26 @@ class World:
         others = dict(registry())
         registry().update(self._environments)
         try:
-            with warnings.catch_warnings():
-                warnings.filterwarnings("ignore", ".*Overriding environment")
-                yield
+            yield
         finally:
             self._environments = {k: spec for k, spec in registry().items() if others.get(k) is not spec}
             registry().update(others)
+
+
+@contextmanager
+def _warning_once() -> Iterator[None]:
+    """Show a warning once in a process, and not for every job. Registering an id again needs none."""
+    show = warnings.showwarning
+
+    def once(message: Warning | str, *details: Any, **more: Any) -> None:
+        if str(message) not in _warned:
+            _warned.add(str(message))
+            show(message, *details, **more)
+
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*Overriding environment")
+        warnings.showwarning = once
+        yield
 
 
 def registry() -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import importlib
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -287,3 +288,16 @@ def test_every_environment_is_closed(shop):
     shop.bench("[methods.a]\nevaluation.options.file = 'x'")
     count = (shop.folder / "count").read_text()
     assert count.count("+") == count.count("-") >= 4
+
+
+def test_an_edit_to_the_script_that_calls_bench_does_not_count(shop):
+    shop.game(top="import __main__; open(__main__.__file__).close()")
+    shop.put("e.toml", "game = 'shop:Shop'\nsteps = 4\nseeds = 1\n[methods.a]")
+    script = shop.put(
+        "driver.py",
+        "import modrl, shop, notes\nif __name__ == '__main__':\n    for _ in range(2):\n"
+        "        print(modrl.bench('e.toml').ran)\n"
+        "        for name in __file__, 'notes.py': open(name, 'a').write('#')\n",
+    )
+    shop.put("notes.py", "")
+    assert subprocess.check_output([sys.executable, script], text=True).split() == ["1", "0"]
