@@ -65,7 +65,7 @@ def decide(
         dispatch.fill(model.stores, module, key, part(ballot.q, number * ROW, ROW))
         ballot.row[number] = module.first_place + key[0]
         if model.proposals:
-            ballot.proposal[number] = choose(ballot, number, rng)
+            ballot.proposal[number] = choose(ballot, np.int64(number), rng)  # type: ignore[arg-type]
     ballot.winner = NOBODY
     if explain:
         for button in range(MAX_GATED_BUTTONS):

@@ -5,6 +5,8 @@
 V(s') is 0 once the game has ended or the module's object has left. A cut-short episode still has one.
 """
 
+from typing import Any
+
 import numpy as np
 
 from modrl.compiled import Record, fused, helper, kernel, short_loops
@@ -40,7 +42,7 @@ def scheduled(schedule: Record, step: int) -> float:
 
 
 @fused
-def _state_value(ballot: Record, row: int, bootstrap: int, mix: float, chosen: int, taken: int) -> float:
+def _state_value(ballot: Record, row: Any, bootstrap: int, mix: float, chosen: Any, taken: Any) -> float:
     """Return V(s) from the Q-values in a row of the ballot."""
     short_loops()
     if bootstrap == BEST:
@@ -93,7 +95,7 @@ def _settle(
             reward += terms[j].weight * exchange.signals[terms[j].signal]
         lesson.reward = reward
         lesson.ends = not (goes_on and player.present[number] and player.identity[number] == lesson.identity)
-        outlook.ahead = _state_value(ballot, number, module.bootstrap, trainer.mix, chosen, taken)
+        outlook.ahead = _state_value(ballot, np.int64(number), module.bootstrap, trainer.mix, chosen, taken)
         outlook.surplus = 0
         key = part(trainer.trail, first, module.words)
         if model.learn:
@@ -107,7 +109,7 @@ def _settle(
         first += module.words
 
 
-@helper
+@fused
 def _replay_backward(model: Record, ballot: Record, trainer: Record) -> None:
     """Learn the trail's lessons from last to first, so that an outcome reaches its causes in one pass.
 
@@ -120,7 +122,8 @@ def _replay_backward(model: Record, ballot: Record, trainer: Record) -> None:
         module, outlook = model.modules[lesson.module], trainer.outlooks[lesson.module]
         first -= module.words
         if lesson.module != ballot.arbiter:
-            key, chosen, taken = part(trainer.trail, first, module.words), lesson.chosen, lesson.action
+            key = part(trainer.trail, first, module.words)
+            chosen, taken = np.int64(lesson.chosen), np.int64(lesson.action)
             target = _update(model, trainer, lesson, key)
             dispatch.fill(model.stores, module, key, part(ballot.q, TALLY * ROW, ROW))
             outlook.ahead = _state_value(ballot, TALLY, module.bootstrap, trainer.mix, chosen, taken)
