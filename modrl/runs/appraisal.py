@@ -10,7 +10,7 @@ import numpy as np
 
 from modrl.agent import Agent
 from modrl.compiled import kernel, short_loops
-from modrl.game import CLEARED, BaseGame
+from modrl.game import CLEARED, BaseGame, Game
 from modrl.interrupts import Pace
 from modrl.rng import below, uniform
 from modrl.runs.intervals import student
@@ -21,6 +21,7 @@ EPISODES = 3, 200
 """The fewest and the most that each side plays."""
 STEP_SHARE = 0.02
 """Past the fewest episodes, each side stops after this share of the steps that training took."""
+LEAST_STEPS = {"compiled": 10_000, "python": 500}
 SECONDS = 2.0
 """Each side stops after this long, whatever it has played, unless the caller allows more."""
 
@@ -42,7 +43,8 @@ class Appraisal:
 
 def appraise(agent: Agent, seconds: float = SECONDS) -> Appraisal | None:
     """Play a few episodes greedily, and a few at random. Return None if none ends in time."""
-    game, budget = agent.game, STEP_SHARE * agent.steps
+    game = agent.game
+    budget = max(STEP_SHARE * agent.steps, LEAST_STEPS["compiled" if isinstance(game, Game) else "python"])
     greedy = _sample(agent.play, game, budget, seconds)
     chance = (
         _sample(partial(_at_random, _button_ranges(game)), game, budget, seconds) if len(greedy) else greedy

@@ -2,6 +2,7 @@
 
 import pickle
 import warnings
+from importlib.machinery import FileFinder
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -21,7 +22,7 @@ from modrl.storage.header import Header
 from modrl.usercode.loading import stored_code
 from modrl.usercode.places import imported, locate, location, spec_in
 from modrl.usercode.reads import digest
-from modrl.usercode.sealing import seal
+from modrl.usercode.sealing import LOADERS, seal
 
 
 def open_run(run: str | PathLike[str], env: Any = None, places: dict[str, str] | None = None) -> Agent:
@@ -62,9 +63,14 @@ def _place(module: str, header: Header, run: Path, places: dict[str, str] | None
 
 
 def _is_stored(folder: Path, module: str, run: Path) -> bool:
-    path = folder.joinpath(*module.split("."))
-    forms = [form for file in (path, path.with_suffix(".py")) for form in (file, file.resolve())]
-    return any(form.is_relative_to(run.resolve()) for form in forms)
+    """Return whether a module, or a package that it is part of, lies in a run."""
+    for part in module.split("."):
+        if (found := location(FileFinder(str(folder), *LOADERS).find_spec(part))) is None:
+            return False
+        if any(form.is_relative_to(run.resolve()) for form in (found, found.resolve())):
+            return True
+        folder = found
+    return False
 
 
 def _moved(path: str, moves: dict[str, str]) -> str:

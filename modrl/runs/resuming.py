@@ -20,7 +20,7 @@ from modrl.usercode.reads import digest
 
 _FREE = ("steps", "source", "places", "options")
 """The keys that may differ, or that are compared apart."""
-_WORKED_OUT = ("ranges", "extra_bins")
+_WORKED_OUT = ("ranges", "extend")
 _ABSENT = object()
 
 

@@ -91,3 +91,9 @@ def test_a_run_that_is_named_like_a_library_is_not_imported_as_one(folder):
     code = "import modrl; agent = modrl.load('cffi'); modrl.evaluate(agent, 2)"
     subprocess.run([sys.executable, "-c", code], check=True)
     assert not (folder / "sprung").exists()
+
+
+def test_a_run_may_have_the_name_of_the_file_beside_it(folder):
+    write(folder, {"booth.py": booth(3)})
+    modrl.train("booth:Booth", steps=1, out="booth")
+    assert modrl.evaluate(modrl.load("booth"), 1).return_mean == 3
