@@ -82,7 +82,7 @@ def stoppable(*, insist: bool = False) -> Iterator[Watch]:
     watch = Watch()
     numbers = [number for number, usual in _USUAL.items() if insist or signal.getsignal(number) is usual]
     previous: dict[int, Any] = {}
-    wakeup = signal.set_wakeup_fd(_watchdog().fileno(), warn_on_full_buffer=False)
+    wakeup = signal.set_wakeup_fd(_watchdog(), warn_on_full_buffer=False)
     try:
         if wakeup != -1 or not numbers:  # An event loop is listening, or the signals are not ours.
             signal.set_wakeup_fd(wakeup)
@@ -133,12 +133,12 @@ def saving() -> Iterator[None]:
 
 
 @cache
-def _watchdog() -> socket.socket:
+def _watchdog() -> int:
     """Start the thread, and return the socket to which Python is to write each signal's number."""
     reader, writer = socket.socketpair()
     writer.setblocking(False)
     threading.Thread(target=_stand_guard, args=(reader,), name="modrl watchdog", daemon=True).start()
-    return writer
+    return writer.detach()
 
 
 def _stand_guard(signals: socket.socket) -> None:

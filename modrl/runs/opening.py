@@ -20,7 +20,7 @@ from modrl.storage import folder as storage
 from modrl.storage.fit import button_differences, differences
 from modrl.storage.header import Header
 from modrl.usercode.loading import stored_code
-from modrl.usercode.places import imported, locate, location, spec_in
+from modrl.usercode.places import imported, is_library, locate, location, spec_in
 from modrl.usercode.reads import digest
 from modrl.usercode.sealing import LOADERS, seal
 
@@ -53,6 +53,7 @@ def _place(module: str, header: Header, run: Path, places: dict[str, str] | None
         known.append(Path(header.config.source).parent)
     if asked := (places or {}).get(module):
         known = [Path(asked)]
+    known = [folder for folder in known if not is_library(str(folder.resolve() / top))]
     candidates = [folder.resolve() for folder in [*known, locate(module)] if folder and spec_in(folder, top)]
     own = location(getattr(imported(top), "__spec__", None))
     safe = [f for f in candidates if not _is_stored(f, module, run) or (own and own.parent.resolve() == f)]

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import sysconfig
 
 import numpy as np
 import pytest
@@ -50,10 +51,17 @@ def test_a_header_cannot_name_code_in_the_run(folder, header):
     assert not (folder / "sprung").exists()
 
 
-def test_a_header_cannot_run_a_program(folder):
+@pytest.mark.parametrize(
+    ("header", "message"),
+    [
+        ({"game": "pip.__main__:game"}, "is a program"),
+        ({"game": "this:game", "places": {"this": sysconfig.get_path("stdlib")}}, "part of Python"),
+    ],
+)
+def test_a_header_cannot_run_a_program(folder, header, message):
     modrl.train("fruit", steps=1, out="run")
-    forge(folder / "run", game="pip.__main__:game")
-    with pytest.raises(modrl.InputError, match="is a program"):
+    forge(folder / "run", **header)
+    with pytest.raises(modrl.InputError, match=message):
         modrl.load("run")
 
 
