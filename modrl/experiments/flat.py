@@ -32,17 +32,14 @@ def flatten(config: Config) -> Config:
     splits: dict[str, list[Sequence[float]]] = defaultdict(list)
     reward: dict[str, float] = defaultdict(float)
     for module, slot in design.copies:
-        own = module.settings
         for axis in shapes.axes(module):
             splits[name := module.published(axis.name, slot, game.all_features)].append(axis.edges)
             if axis.extended:
                 unbounded[name] = max(axis.extended, unbounded.get(name, 0))
-        if own.when:
-            splits[module.published(own.when, slot, game.all_features)].append(_NONZERO)
-        if own.each:
-            splits[f"{own.each}{slot}_id"].append(_NONZERO)
-        for signal, weight in own.reward.items():
-            reward[module.published(signal, slot, game.all_signals)] += own.weight * weight
+        for name in module.conditions(slot, game.all_features):
+            splits[name].append(_NONZERO)
+        for signal, weight in module.reward_terms(slot, game.all_signals):
+            reward[signal] += module.settings.weight * weight
     bins: dict[str, Any] = {}
     for name, lists in splits.items():
         ranges = [edges for edges in lists if isinstance(edges, range) and edges.step == 1]
