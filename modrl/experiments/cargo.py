@@ -1,7 +1,8 @@
 """The user's files that go to a cluster, and the copy of their folders that a worker makes."""
 
 import os
-from collections import deque
+import re
+from collections import Counter, deque
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -15,6 +16,10 @@ from modrl.usercode.sealing import CHECKPOINT
 MAX_BYTES = 256 * 2**20
 SPARE_BYTES = 32 * 2**20
 """Files that no job is yet known to read go along while the cargo is smaller than this."""
+_SPARE_SUFFIXES = re.compile(r"\.(py|png|jpe?g|bmp|gif|tga|webp|svg|wav|ogg|mp3|[ot]tf|obj|stl|urdf|h5|onnx)")
+"""Code, and what compiled libraries open without Python's knowing. Any other file could be private."""
+_SERIES = 3
+"""Once jobs have read this many files of one folder and suffix, the rest of them go along too."""
 MAX_ENTRIES = 20_000
 _NOT_SOURCES = (MARK, CHECKPOINT, "pyvenv.cfg")
 """A folder that holds one of these is results, a run or a virtual environment."""
@@ -47,7 +52,11 @@ class Cargo:
             self._add(path)
 
     def offer(self, folders: Iterable[str]) -> None:
-        """Add what these folders hold, nearest first. Hidden files, results and runs stay behind."""
+        """Add the names in these folders, nearest first, and the files that a job is likely to need.
+
+        Hidden files, results and runs stay behind.
+        """
+        kinds = Counter(map(_kind, self.required))
         waiting, seen = deque(dict.fromkeys(folders)), set[str]()
         self.folders.update(waiting)
         while waiting and len(seen) < MAX_ENTRIES:
@@ -62,7 +71,9 @@ class Cargo:
                         waiting += [] if hidden or _is_foreign(entry.path) else [entry.path]
                     elif entry.is_file() and entry.path not in self.files:
                         self.left.add(entry.path)
-                        if not hidden and self.size + entry.stat().st_size <= SPARE_BYTES:
+                        kind = _kind(entry.path)
+                        likely = _SPARE_SUFFIXES.fullmatch(kind[1]) or kinds[kind] >= _SERIES
+                        if likely and not hidden and self.size + entry.stat().st_size <= SPARE_BYTES:
                             with suppress(OSError):
                                 self._add(entry.path)
 
@@ -71,6 +82,10 @@ class Cargo:
         self.size += len(self.files[path])
         self.left.discard(path)
         self.programs.update([path] if os.access(path, os.X_OK) else [])
+
+
+def _kind(path: str) -> tuple[str, str]:
+    return os.path.dirname(path), os.path.splitext(path)[1].lower()
 
 
 def _is_foreign(folder: str) -> bool:
