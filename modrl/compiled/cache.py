@@ -4,7 +4,8 @@ Numba drops cached code only when the function's own file changes. But compiling
 functions that it calls and freezes the globals that they read, wherever their values came from. So the
 stamp here is a digest of those very functions and values.
 
-This rests on a dispatcher's `_cache`, and on how Numba's `FunctionCache` uses its `IndexDataCacheFile`.
+This rests on a dispatcher's `_cache`, and on how Numba's `FunctionCache` uses its `IndexDataCacheFile`, and
+on machine code without Numba's runtime needing none of Numba's registries.
 """
 
 import hashlib
@@ -22,6 +23,7 @@ from numba.core.caching import FunctionCache, IndexDataCacheFile
 
 _LIBRARIES = {"numba", "numpy", "llvmlite", *sys.stdlib_module_names} - {"__main__"}
 _OURS = {"modrl", "modrl_games"}
+_PLAIN = {int, float, bool, str, bytes, type(None)}
 _DIGEST_BYTES = 32
 
 
@@ -36,7 +38,15 @@ class _Cache(FunctionCache):
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         self._cache_file = _Files(self._cache_path, self._impl.filename_base, stamp(self._py_func))
-        return super().load_overload(signature, context)
+        if _package(self._py_func) not in _OURS:
+            return super().load_overload(signature, context)
+        # Numba would first load all that it can compile, which is a quarter of a warm start.
+        key = self._index_key(signature, context.codegen())
+        if (saved := self._cache_file.load(key)) is None:
+            return None
+        if self._cache_file.needs_runtime:
+            context.refresh()
+        return self._impl.rebuild(context, saved)
 
     def save_overload(self, signature: Any, result: Any) -> None:
         with suppress(OSError):
@@ -46,6 +56,9 @@ class _Cache(FunctionCache):
 class _Files(IndexDataCacheFile):
     """Seals each entry with its stamp and key, since another process may write the same file for others."""
 
+    needs_runtime = False
+    """Whether the machine code that was last loaded names a function of Numba's runtime."""
+
     def save(self, key: Any, data: Any) -> None:
         content = self._dump(data)
         super().save(key, self._seal(key, content) + content)
@@ -54,6 +67,7 @@ class _Files(IndexDataCacheFile):
         with suppress(Exception):  # A damaged pickle can raise nearly anything.
             sealed = super().load(key)
             if sealed[:_DIGEST_BYTES] == self._seal(key, content := sealed[_DIGEST_BYTES:]):
+                self.needs_runtime = b"NRT_" in content
                 return pickle.loads(content)
         return None
 
@@ -97,11 +111,15 @@ def _describe(function: FunctionType) -> tuple[str, list[FunctionType]]:
     names = global_names(function.__code__)
 
     def text(value: Any, within: tuple[ModuleType, ...] = ()) -> str:
+        if type(value) in _PLAIN:
+            return repr(value)
+        if isinstance(value, np.dtype):
+            return _layout(value)
         if isinstance(value, ModuleType):
             members = {} if _package(value) in _LIBRARIES or value in within else _members(value, names)
             return value.__name__ + str({key: text(item, (*within, value)) for key, item in members.items()})
         if isinstance(value, np.ndarray | np.generic):
-            return f"{value.dtype}{value.shape}{hashlib.sha256(value.tobytes()).hexdigest()}"
+            return f"{_layout(value.dtype)}{value.shape}{hashlib.sha256(value.tobytes()).hexdigest()}"
         if isinstance(value, tuple | list | dict):
             items = value.items() if isinstance(value, dict) else value
             return f"{getattr(value, '_fields', '')}{[text(item) for item in items]}"
@@ -109,7 +127,7 @@ def _describe(function: FunctionType) -> tuple[str, list[FunctionType]]:
             cases = [(m.name, m.value) for m in value] if issubclass(value, Enum) else ()
             return f"{value}{getattr(value, '_fields', cases)}"
         if isinstance(value, CodeType):
-            return text((value.co_code, value.co_names, value.co_varnames, value.co_consts))
+            return f"{value.co_code.hex()}{value.co_names}{value.co_varnames}{text(value.co_consts)}"
         if isinstance(value, frozenset):
             return str(sorted(map(text, value)))
         value = getattr(value, "py_func", None) or getattr(value, "__wrapped__", value)
@@ -128,10 +146,12 @@ def _describe(function: FunctionType) -> tuple[str, list[FunctionType]]:
 
 
 _describe_ours = cache(_describe)
+_layout = cache(str)
 
 
 def _members(module: ModuleType, names: list[str]) -> dict[str, Any]:
-    return {name: getattr(module, name) for name in names if name in dir(module)}
+    known = {*dir(module)}
+    return {name: getattr(module, name) for name in names if name in known}
 
 
 def global_names(code: CodeType) -> list[str]:

@@ -17,7 +17,7 @@ from modrl.runs.intervals import student
 from modrl.runs.scoring import aside
 from modrl.session import TUNE, Session, advance, begin
 
-EPISODES = 3, 200
+EPISODES = 2, 200
 """The fewest and the most that each side plays."""
 STEP_SHARE = 0.02
 """Past the fewest episodes, each side stops after this share of the steps that training took."""

@@ -1,6 +1,7 @@
 """Cached machine code is used when nothing has changed, and only then."""
 
 import itertools
+import subprocess
 import sys
 
 import pytest
@@ -91,3 +92,10 @@ def test_a_damaged_cache_is_compiled_again_and_mended(folder, anew, suffix, dama
     file.write_bytes(DAMAGES[damage](file.read_bytes()))
     kernels = [anew("loop").run, anew("loop").run]
     assert [(run(), sum(run.stats.cache_hits.values())) for run in kernels] == [(7, 0), (7, 1)]
+
+
+def test_our_own_cached_kernels_run_without_loading_the_compiler():
+    play = "modrl.evaluate(modrl.train('paper', steps=999), 9).return_mean"
+    code = f"import modrl, sys; print({play}, 'numba.np.linalg' in sys.modules)"
+    printed = [subprocess.check_output([sys.executable, "-c", code], text=True).split() for _ in "12"]
+    assert printed[1] == [str(eval(play)), "False"]

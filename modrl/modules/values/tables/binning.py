@@ -60,6 +60,10 @@ def bounded(feature: Feature) -> bool:
     return max(abs(feature.low), abs(feature.high)) <= MAX_WHOLE
 
 
+def _distinct(edges: np.ndarray) -> tuple[float, ...]:
+    return tuple(sorted({*edges.astype("f4").tolist()}))
+
+
 def edges_for(feature: Feature, span: Sequence[float], bins: int | Sequence[float] | None) -> Sequence[float]:
     """Return the given edges, those of `bins` equal parts of `span`, or with None one for each value."""
     low, high = span
@@ -67,7 +71,7 @@ def edges_for(feature: Feature, span: Sequence[float], bins: int | Sequence[floa
         return range(int(low) + 1, int(high) + 1)
     if isinstance(bins, int):
         spare = 0.5 * feature.whole
-        return tuple(np.unique(np.linspace(low - spare, high + spare, bins + 1)[1:-1].astype("f4")).tolist())
+        return _distinct(np.linspace(low - spare, high + spare, bins + 1)[1:-1])
     edges = np.array(bins, "f4")
     if len(wrong := np.flatnonzero(np.diff(edges) <= 0)):
         first, second = bins[wrong[0] : wrong[0] + 2]
@@ -94,7 +98,7 @@ def extended(axis: Axis, span: Sequence[float], below: int, above: int) -> Axis:
         offsets = np.cumsum(widths) - widths + swings * _SWING_MARGIN * (high - low) / axis.bins
         more = np.concatenate([low - offsets[:below], high + offsets[:above]])
         more = more[(more > max(feature.low, -1e30)) & (more < min(feature.high, 1e30))]
-        edges = tuple(np.unique(np.concatenate([edges, more]).astype("f4")).tolist())
+        edges = _distinct(np.concatenate([edges, more]))
     return replace(axis, edges=edges, extended=axis.bins) if len(edges) >= axis.bins else axis
 
 
