@@ -11,7 +11,7 @@ import pytest
 from gymnasium import spaces
 
 import modrl
-from modrl.adapters.gymnasium.game import wrap
+from modrl.adapters.wrapping import wrap
 from modrl.catalog import make_agent
 from modrl.errors import GameError
 from modrl.ppo.inputs import count_inputs, encode, make_encoder, without_ids
