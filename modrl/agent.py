@@ -15,6 +15,7 @@ from modrl.config.reading import Config
 from modrl.errors import InputError, RunError
 from modrl.game import BaseGame
 from modrl.interrupts import Pace, deferred_stop, saving
+from modrl.masks import UNKNOWN
 from modrl.rng import reseed
 from modrl.session import SCORE, Buffers, Session, Told, check_seed
 from modrl.storage import folder as storage
@@ -134,11 +135,17 @@ class Agent(ABC):
             reseed(actor.exchange.player_rng, SCORE, self.seed, 0)
             return actor
 
-    def act(self, observation: Any) -> Any:
-        """Choose an action for an observation, both in the Gymnasium environment's own spaces."""
+    def act(self, observation: Any, info: Any = None) -> Any:
+        """Choose an action for an observation, both in the Gymnasium environment's own spaces.
+
+        The action is legal under `info["action_mask"]`, or under a mask that is given in place of `info`.
+        With no mask, the agent keeps to what was legal when it met such a state in training.
+        """
         actor = self._actor()
         actor.encode(observation)
         actor.inspect()
+        if info is not None or actor.mask.form[0] != UNKNOWN:
+            actor.tell_mask(info)
         self.decide(actor)
         return actor.decode()
 

@@ -1,5 +1,6 @@
 """From the names in a config to a game and a learner."""
 
+import dataclasses
 import inspect
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -13,7 +14,7 @@ from modrl.agent import Agent
 from modrl.config import paths
 from modrl.config.reading import Config, as_given, pinned
 from modrl.errors import InputError, inside, unknown
-from modrl.game import BaseGame, GameFactory
+from modrl.game import BaseGame, Game, GameFactory
 from modrl.storage.header import Origin
 from modrl.usercode.loading import import_named, loaded_files
 from modrl.usercode.plugins import installed
@@ -54,7 +55,9 @@ def make_game(config: Config, env: Any = None) -> BaseGame:
             for key in config.options:
                 if key not in accepted:
                     raise unknown("key", key, accepted, "options")
-        return found(**config.options) if isinstance(found, GameFactory) else found
+        game = found(**config.options) if isinstance(found, GameFactory) else found
+    ignored = isinstance(game, Game) and game.legal and config.learner.get("masks") is False
+    return dataclasses.replace(game, legal=None) if ignored else game  # type: ignore[call-arg]
 
 
 def _find(config: Config) -> object:

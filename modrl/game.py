@@ -95,6 +95,7 @@ class Engine:
     step: Bound
     observe: Bound
     prepare: Callable[[Record, int], None] | None = None
+    legal: Bound | None = None
     close: Callable[[], None] | None = None
     keep: Any = None
     """The owner of the links in `state`, if it has any."""
@@ -199,6 +200,10 @@ class BaseGame:
             return partial(buttons.view(np.float64).astype, np.float32)
         return partial(buttons.astype, np.int8 if self.binary else np.int64)
 
+    def button_masks(self, mask: Any) -> Any:
+        """Return a mask of the game's Gymnasium environment in a form that `modrl.masks.Mask` takes."""
+        return mask
+
     def memory(self) -> dict[str, np.ndarray]:
         """Return what the game itself has learned in training, such as a wrapper's running statistics."""
         return {}
@@ -240,6 +245,8 @@ class Game(BaseGame):
     """Starting values for fields of the state, such as the game's options."""
     prepare: Callable[[Record, int], None] | None = None
     """Plain Python, called with the state and the episode's number before each `reset`."""
+    legal: Callable[..., None] | None = None
+    """`legal(state, flags)` rules out the buttons' values that are illegal now, as in `flags.move[2] = 0`."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -269,8 +276,17 @@ class Game(BaseGame):
         buttons = _named(
             exchange.buttons.view(np.float64) if continuous else exchange.buttons, self.buttons, {}
         )
+        legal = None
+        if self.legal:
+            layout = record(*((name, "u1", (b.values,)) for name, b in self.buttons.items()))
+            if continuous or layout.itemsize > len(exchange.mask):
+                raise InputError(
+                    f"the game's `legal` is for whole buttons, of up to {len(exchange.mask):,} values in all."
+                )
+            legal = Bound(self.legal, state, new_record(layout))
         return Engine(
             state=memory,
+            legal=legal,
             reset=Bound(self.reset, state, rng),
             step=Bound(self.step, state, buttons, signals, rng, returns=True),
             observe=Bound(self.observe, state, features),

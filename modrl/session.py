@@ -14,11 +14,12 @@ from typing import Any, Self
 import numpy as np
 
 from modrl.compiled import Record, fused, helper, kernel, out_of_line, record, short_loops
-from modrl.compiled.links import ARRAY, LINK, Owner, call, call_python, direct, view
+from modrl.compiled.links import ARRAY, LINK, Bound, Owner, call, call_python, direct, view
 from modrl.compiled.memory import part
 from modrl.compiled.vectors import WIDTH, at_least, floor, load, maximum, padded, splat
 from modrl.errors import GameError, InputError, RunError
 from modrl.game import CLEARED, CUT, MAX_BUTTONS, MAX_FEATURES, MAX_SIGNALS, RUNNING, BaseGame, Feature, Game
+from modrl.masks import BY_BUTTON, KEY, MAX_FLAGS, NO_MASK, UNKNOWN, Mask, keep_legal
 from modrl.rng import RNG, reseed
 
 # Streams keep apart the episodes that train an agent, those that draw its learning curve or tune its
@@ -33,8 +34,8 @@ _MOST_SKIPPED = 30
 
 HISTORY = 1024
 EPISODE = record(("reward", "f8"), ("length", "i8"), ("status", "i8"))
-_FUNCTIONS = ["reset", "step", "observe", "prepare", "stray"]
-_RECORDS = ["state", "named_buttons", "named_signals", "named_features"]
+_FUNCTIONS = ["reset", "step", "observe", "prepare", "stray", "masker", "legal", "stuck"]
+_RECORDS = ["state", "named_buttons", "named_signals", "named_features", "named_flags"]
 _SIZES = ["feature_count", "signal_count", "button_count", "status_count", "frame_skip", "max_steps"]
 _EXCHANGE_FIELDS = [
     *((name, LINK) for name in [*_FUNCTIONS, *_RECORDS]),
@@ -44,6 +45,7 @@ _EXCHANGE_FIELDS = [
     *((name, "i8") for name in [*_SIZES, "stream", "seed"]),
     ("episode", "i8"),  # The number of the current episode, or of the next if `playing` is 0.
     ("playing", "i8"),
+    ("masked", "i8"),  # With `sizes` and `mask`, the legal actions; see `modrl.masks`.
     ("status", "i8"),
     ("length", "i8"),
     ("frame", "i8"),  # Frames played of the current step; only a viewer ever sees it above 0.
@@ -57,6 +59,8 @@ _EXCHANGE_FIELDS = [
     ("signals", "f8", (MAX_SIGNALS,)),
     ("features", "f4", (MAX_FEATURES,)),
     ("history", EPISODE, (HISTORY,)),
+    ("sizes", "i8", (MAX_BUTTONS,)),
+    ("mask", "u1", (MAX_FLAGS,)),
 ]
 EXCHANGE = record(*_EXCHANGE_FIELDS)
 
@@ -68,8 +72,13 @@ def new_exchanges(count: int) -> np.ndarray:
 
 @helper
 def _inspect(exchange: Record) -> None:
-    """Call `stray` if a feature is NaN, or has a value that its declaration rules out."""
+    """Call `stray` if a feature is NaN, or has a value that its declaration rules out.
+
+    A compiled game with a mask comes here in every step, so that the others pay nothing for masks.
+    """
     out_of_line()
+    if exchange.masker:
+        call(exchange.masker, exchange)
     allowed, fine = view(exchange.allowed, np.float32), _ALL_LANES
     for i in range(0, exchange.feature_count, WIDTH):
         values = load(exchange.features, i)
@@ -78,6 +87,20 @@ def _inspect(exchange: Record) -> None:
         fine &= at_least(values, low) & at_least(high, values) & at_least(splat(0), fraction)
     if fine != _ALL_LANES:
         call_python(exchange.stray)
+
+
+@kernel
+def _ask_for_mask(exchange: Record) -> None:
+    """Set every flag, have a compiled game's `legal` clear some, and call `stuck` if it leaves no action."""
+    short_loops()
+    for i in range(exchange.sizes.sum()):
+        exchange.mask[i] = 1
+    call(exchange.legal, exchange.state, exchange.named_flags)
+    first = 0
+    for size in exchange.sizes[: exchange.button_count]:
+        if exchange.status == RUNNING and not exchange.mask[first : first + size].any():
+            call_python(exchange.stuck)
+        first += size
 
 
 @fused
@@ -192,6 +215,11 @@ def _advance(exchanges: np.ndarray, frames: int) -> int:
 
 
 @kernel
+def _keep_legal(exchanges: np.ndarray, at_random: bool) -> None:
+    keep_legal(exchanges[0], at_random)
+
+
+@kernel
 def _inspect_given(exchanges: np.ndarray) -> None:
     _inspect(exchanges[0])
 
@@ -211,7 +239,7 @@ class Buffers:
         self.signals = exchange.signals[: len(game.all_signals)]
         self.buttons = exchange.buttons[: len(game.buttons)]
         exchange.feature_count, exchange.signal_count = len(self.features), len(self.signals)
-        exchange.button_count = len(self.buttons)
+        self.mask = Mask(exchange, game.buttons)
         self._owner = Owner()
 
     def _watch_features(self, report: Callable[[BaseGame, str, float], None]) -> None:
@@ -246,6 +274,18 @@ class Told(Buffers):
         self._watch_features(_refuse_stray)
         self.encode, self.decode = game.encoder(self.features), game.decoder(self.buttons)
         self.inspect = partial(direct(_inspect_given, self.exchanges), self.exchanges)
+        self.mask.form[0] = UNKNOWN
+
+    def tell_mask(self, info: Any) -> None:
+        """Take the mask from an `info`, or else `info` itself as the mask. There may be none."""
+        self.mask.form[0] = UNKNOWN
+        if (mask := info.get(KEY) if isinstance(info, Mapping) else info) is not None:
+            try:
+                possible = self.mask.write(self.game.button_masks(mask))
+            except InputError as error:
+                raise InputError(f'info["{KEY}"] {error}') from None
+            if not possible:
+                raise InputError(f'info["{KEY}"] has no legal action. Give the info of a running episode.')
 
 
 def _refuse_stray(game: BaseGame, name: str, value: float) -> None:
@@ -269,6 +309,13 @@ def _note_stray(game: BaseGame, name: str, value: float) -> None:
             stacklevel=1,
         )
     game.strayed.add(name)
+
+
+def _refuse_stuck(length: np.ndarray) -> int:
+    raise GameError(
+        f"in step {length.item():,} of an episode, the game's `legal` left no legal action. Leave each "
+        "button a value, or end the episode."
+    )
 
 
 def _declared(feature: Feature) -> str:
@@ -311,6 +358,11 @@ class Session(Buffers):
                 return 0
 
             links["prepare"] = prepare
+        if engine.legal:
+            exchange.masked, exchange.most_skipped, length = BY_BUTTON, 0, self.exchanges["length"]
+            links |= {"masker": Bound(_ask_for_mask, exchange), "legal": engine.legal}
+            links |= {"named_flags": exchange.mask[:1].view([("first", "u1")])[0]}
+            links["stuck"] = partial(_refuse_stuck, length)
         for name, target in links.items():
             self._owner.link(exchange, name, target)
 
@@ -323,12 +375,19 @@ class Session(Buffers):
         if self.exchange.status != RUNNING:
             self.exchange.episode, self.exchange.playing = self.exchange.episode + 1, 0
 
+    def keep_legal(self, at_random: bool = False) -> None:
+        """Change each of `buttons` that is illegal now to its lowest legal value, or to a random one."""
+        if self.mask.form[0] != NO_MASK:
+            _keep_legal(self.exchanges, at_random)
+
     def step(self, frames: int | None = None) -> int:
-        """Play one step with `buttons`, or only some of its frames, and return the status."""
+        """Play one step with `buttons`, kept legal, or only some of its frames, and return the status."""
         if not self.exchanges["playing"].item():
             raise RunError("no episode is running. Start one with reset (in a Session, begin).")
         if self._advance is None:
             self._advance = direct(_advance, self.exchanges, 0)
+        if self.mask.form[0] != NO_MASK:
+            self.keep_legal()
         return self._advance(self.exchanges, frames or self.game.frame_skip)
 
     def bookmark(self, *, ended: bool = False) -> dict[str, np.ndarray]:

@@ -101,7 +101,7 @@ def test_act_takes_what_the_game_itself_was_seen_to_give(folder):
 @pytest.mark.parametrize("seed", [0, 5, 2**62])
 def test_a_users_own_loop_repeats_the_scored_episodes_with_all_their_ties(game, seed):
     modules = {"a": {"state": ["jump"], "reward": {"fell": -1}}} if game == "platformer" else {}
-    agent = modrl.train({"game": game, "modules": modules}, steps=30)
+    agent = modrl.train({"game": game, "modules": modules, "learner": {"masks": False}}, steps=30)
     env = gymnasium.make(game) if game == "Taxi-v4" else modrl.GameEnv(agent.game)
     log = modrl.evaluate(agent, 6, seed=seed).log
     assert len(set(zip(log["reward"], log["length"], strict=True))) > 1

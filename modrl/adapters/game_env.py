@@ -8,6 +8,7 @@ from gymnasium import spaces
 
 from modrl.errors import InputError, RunError, unknown
 from modrl.game import CUT, RUNNING, BaseGame
+from modrl.masks import KEY
 from modrl.session import SCORE, Session, episode_of
 
 _RENDER_MODES = ["rgb_array", "human"]
@@ -21,7 +22,7 @@ class GameEnv(gymnasium.Env):
 
     `reset(seed=s)` starts episode 0 of the seed `s`, as `modrl eval` does, and each `reset()` after it
     the next episode. A seed from a result's log starts that very episode. `info["signals"]` holds the
-    step's signals by name.
+    step's signals by name, and `info["action_mask"]` the flags of a game that has `legal`.
     """
 
     metadata: dict[str, Any] = {"render_modes": _RENDER_MODES}  # noqa: RUF012
@@ -64,7 +65,14 @@ class GameEnv(gymnasium.Env):
             session.begin(episode)
         if self.render_mode == "human":
             self.render()
-        return session.features.copy(), self.describe() | {"signals": self._no_signals.copy()}
+        return session.features.copy(), self._info(self._no_signals.copy())
+
+    def _info(self, signals: dict[str, float]) -> dict[str, Any]:
+        info, session = self.describe(), self.session
+        info["signals"] = signals
+        if session.engine.legal:
+            info[KEY] = session.exchange.mask[: sum(session.mask.sizes)].astype(np.int8)
+        return info
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         session = self.session
@@ -73,8 +81,8 @@ class GameEnv(gymnasium.Env):
         except (KeyError, TypeError):
             self._buttons[:] = self._check(action)
         status = session.step()
-        signals, info = session.signals.tolist(), self.describe()
-        info["signals"] = dict(zip(self._no_signals, signals))  # noqa: B905
+        signals = session.signals.tolist()
+        info = self._info(dict(zip(self._no_signals, signals)))  # noqa: B905
         if self.render_mode == "human":
             self.render()
         return session.features.copy(), signals[0], status not in (RUNNING, CUT), status == CUT, info

@@ -46,7 +46,7 @@ def wrap(config: Config, env: Any = None, *, compare: bool = True) -> BaseGame:
     with trial(source) as sample:
         if isinstance(source, Maker) and not derived and _inner_game(sample):
             return _limited(sample)
-        game = build(source, sample, derived)
+        game = build(source, sample, derived, masks=config.learner.get("masks") is not False)
         if simulator.is_task(sample):
             from modrl.adapters.mujoco import accelerate
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from modrl.adapters.gymnasium.derived import Step
 from modrl.adapters.gymnasium.game import GymnasiumGame
+from modrl.adapters.gymnasium.masks import Probe
 from modrl.checks.findings import Finding
 from modrl.checks.sample import SECONDS
 from modrl.errors import GameError
@@ -33,6 +34,7 @@ def _episode(
     session.begin(number)
     first, seen = session.engine.state.copy(), [session.features.tobytes()]
     for session.buttons[:], _ in zip(presses, clock, strict=False):
+        session.keep_legal(at_random=True)
         status = session.step()
         seen.append(session.features.tobytes() + session.signals.tobytes())
         if status != RUNNING:
@@ -69,17 +71,19 @@ def derived_features(game: BaseGame) -> Iterator[Finding]:
     if not (isinstance(game, GymnasiumGame) and (derived := game.derived)):
         return
     env, over, observation, names = game.source.take(), True, None, set()
-    presses = random_presses(game, _STEPS)
+    presses, steps = random_presses(game, _STEPS), 0
     try:
+        probe = Probe(env, obeyed=game.interface.masks)
         for seed in within(_STEPS, SECONDS):
             if over:
-                derived(observation := env.reset(seed=seed)[0])
-            previous, action = copy.deepcopy(observation), game.decoder(presses[seed])()
+                (observation, info), steps = env.reset(seed=seed), 0
+                derived(observation)
+            previous, action = copy.deepcopy(observation), probe.action(info, steps, presses[seed])
             observation, reward, terminated, truncated, info = env.step(action)
             told = dict(derived(observation, Step(previous, action, reward, terminated, info)))
             alone = derived(observation)
             names |= {name for name in derived.features if told.get(name) != alone.get(name)}
-            over = terminated or truncated
+            over, steps = terminated or truncated, steps + 1
     finally:
         game.source.release(env)
     for name in sorted(names):

@@ -31,6 +31,7 @@ class Sample:
                 if not session.exchange.playing:
                     session.begin()
                 features, session.buttons[:] = session.features.copy(), presses[step]
+                session.keep_legal(at_random=True)
                 if agent and step % 10:
                     agent.decide(session)
                 ended = session.step() != RUNNING

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -46,6 +47,11 @@ def _observe(state: Record, features: Record) -> None:
         coin.id, coin.distance, coin.dx = (place >= 0) * (slot + 1), abs(place - state.x), place - state.x
 
 
+@kernel
+def _legal(state: Record, flags: Record) -> None:
+    flags.move[0], flags.move[1], flags.jump[1] = state.x > 0, state.x != 3, state.x != 1
+
+
 GAME = Game(
     features={"x": Feature(0, _LAST_CELL, whole=True), "edge": Feature(0, 1, whole=True)},
     objects={"coin": Objects(2, {"dx": Feature(-_LAST_CELL - 1, _LAST_CELL, whole=True)}, ["taken"])},
@@ -58,6 +64,7 @@ GAME = Game(
     clears=True,
     max_steps=30,
 )
+MASKED_GAME = replace(GAME, legal=_legal)
 # The first is often absent, and one copy of the second is often present but does not vote.
 MODULES: dict[str, dict[str, Any]] = {
     "edge": {"state": ["x"], "reward": {"fell": -1}, "when": "edge"},
@@ -66,10 +73,10 @@ MODULES: dict[str, dict[str, Any]] = {
 }
 
 
-def new_agent(tables: Mapping[str, Any], **stand_ins: Any) -> ModularAgent:
+def new_agent(tables: Mapping[str, Any], game: Game = GAME, **stand_ins: Any) -> ModularAgent:
     """Return an agent for the trial game, with these tables of a config, and a `gate` or a `kind`."""
     config = Config(game="trial", **{"modules": MODULES, **tables})
-    return ModularAgent(config, GAME, 0, Design(config, GAME, **stand_ins))
+    return ModularAgent(config, game, 0, Design(config, game, **stand_ins))
 
 
 def require(holds: Any, fault: str) -> None:
@@ -104,6 +111,7 @@ def moments(agent: ModularAgent, steps: int = 200) -> Iterator[Session]:
                 session.begin()
             yield session
             session.buttons[:] = random.integers(agent.design.sizes)
+            session.keep_legal(at_random=True)
             session.step()
 
 

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from modrl.checks.trial import MODULES, check_training, moments, new_agent, require, trying
+from modrl.checks.trial import GAME, MASKED_GAME, MODULES, check_training, moments, new_agent, require, trying
 from modrl.compiled.vectors import padded
+from modrl.game import Game
 from modrl.modules.agent import ModularAgent
 from modrl.modules.values.contract import Module, Values
 from modrl.modules.values.kinds import find_kind
@@ -31,9 +32,9 @@ def check_values(
         own = {"values": "tried", **(settings or {})}
         modules = {name: module | own for name, module in MODULES.items()}
 
-        def make(gate: str = "sum", **more: Any) -> ModularAgent:
+        def make(gate: str = "sum", game: Game = GAME, **more: Any) -> ModularAgent:
             tables = {"modules": modules, "gate": {"kind": gate}}
-            return new_agent(tables | {"learner": {"gamma": 0.9, **more, **(learner or {})}}, kind=kind)
+            return new_agent(tables | {"learner": {"gamma": 0.9, **more, **(learner or {})}}, game, kind=kind)
 
         agent = make()
         for features in {tuple(session.features) for session in moments(agent)}:
@@ -42,7 +43,8 @@ def check_values(
         for session in moments(make(), 1):
             for copy in range(len(agent.design.copies)):
                 _Probe(make(), copy, session.features).check_updating()
-        for variant in make, partial(make, "w", replay=True, trace=0.5):
+        replaying = partial(make, "w", replay=True, trace=0.5)
+        for variant in make, replaying, partial(replaying, MASKED_GAME):
             check_training(
                 variant,
                 chance="Take all chance from the seed that the store is given.",

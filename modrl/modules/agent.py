@@ -56,6 +56,7 @@ class ModularAgent(Agent):
     def _learn(self, steps: int, updates: int | None = None) -> None:
         limits = self.steps + steps, 2**62 if updates is None else self.updates + updates
         exchanges, explorer = self.sessions[0].exchanges, self.explorer
+        explorer.ballot.masked = self.model.masks_met[0]
         while True:
             if explorer.record.crowded:
                 self.model.make_room()

@@ -33,6 +33,8 @@ BALLOT = record(
     ("epsilon", "f8"),  # The chance of a random action; 0 outside training.
     ("arbiter", "i8"),  # The number of the gate's own module, which never votes, or NOBODY.
     ("winner", "i8"),  # Set by `obey`.
+    ("masked", "i8"),  # While this is 0, every action is legal.
+    ("choices", "i8"),  # How many actions are legal. There is at least one.
     ("owner", "i8", (MAX_GATED_BUTTONS,)),  # For the gate to set; see `Gate`.
     ("values", "i8", (MAX_GATED_BUTTONS,)),  # How many values each button has.
     ("stride", "i8", (MAX_GATED_BUTTONS,)),  # What raising a button by one adds to the action's number.
@@ -42,6 +44,8 @@ BALLOT = record(
     ("gamma", "f4", (MAX_MODULES,)),
     ("row", "i8", (MAX_MODULES,)),  # The place of each module's present state in the gate's memory.
     ("press", "u2", (MAX_ACTIONS, MAX_GATED_BUTTONS)),  # press[action, button] is that button's value.
+    ("choice", "i8", (MAX_ACTIONS,)),  # choice[:choices] are the legal actions, in rising order.
+    ("legal", "f4", (ROW,)),  # 1 or 0 for each action. An illegal one's q is that of the worst legal one.
 )
 
 # What one module did in one step, and what came of it.
@@ -64,7 +68,8 @@ class Gate:
 
     `decide(ballot, settings, rng)` returns the action's number. It may set `ballot.owner[button]`;
     a button left with none goes to the module that would lose most if it were flipped. `settings` is a
-    record of the numbers in `Gate.settings`, which a config's `[gate]` can change.
+    record of the numbers in `Gate.settings`, which a config's `[gate]` can change. Proposals are
+    always legal, and an illegal action that `decide` returns gives way to the nearest legal one.
 
     A gate that learns also has `learn(ballot, settings, lesson, memory)`, called after each step for each
     module that was present, and its `decide` takes `memory` last. `memory[row, column]` is a float32 array
@@ -102,13 +107,15 @@ def best_value(ballot: Record, module: int) -> float:
 
 @fused
 def choose(ballot: Record, module: int, rng: Record) -> int:
-    """Pick an action from a row of `ballot.q`: by softmax, or else the best, with ties drawn at random."""
+    """Pick a legal action from a row of `ballot.q`: by softmax, or else the best, with ties at random."""
     short_loops()
     start, top = module * ROW, splat(best_value(ballot, module))
     if ballot.tau > 0:
         scale, total, block = splat(1 / ballot.tau), np.float32(0), 0
         while block < ballot.actions:
-            odds = running_total(exp((load(ballot.q, start + block) - top) * scale))
+            odds = running_total(
+                exp((load(ballot.q, start + block) - top) * scale) * load(ballot.legal, block)
+            )
             store(ballot.odds, block, odds + splat(total))
             block += WIDTH
             total = ballot.odds[block - 1]
@@ -116,24 +123,31 @@ def choose(ballot: Record, module: int, rng: Record) -> int:
         while block < ballot.actions:
             action += count_bits(at_least(draw, load(ballot.odds, block)))
             block += WIDTH
-        return min(action, ballot.actions - 1)
+        action = min(action, ballot.actions - 1)
+        return action if ballot.legal[action] else _any_best(ballot, module, rng, 0)
     ties, action, block = 0, 0, 0
     while block < ballot.actions:
         mask = at_least(load(ballot.q, start + block), top)
         ties += count_bits(mask)
         action = block + lowest_bit(mask) if mask else action
         block += WIDTH
-    return action if ties <= 1 else _nth_best(ballot, module, below(rng, ties))
+    return action if ties <= 1 else _any_best(ballot, module, rng, ties)
 
 
 @helper
-def _nth_best(ballot: Record, module: int, n: int) -> int:
+def _any_best(ballot: Record, module: int, rng: Record, ties: int) -> int:
+    """Draw one of the best legal actions. With no mask, there are `ties` of them."""
     short_loops()
-    top, action = best_value(ballot, module), -1
-    while n >= 0:
-        action += 1
-        n -= int(ballot.q[module, action] >= top)
-    return action
+    top = best_value(ballot, module)
+    if ballot.masked:
+        ties = 0
+        for i in range(ballot.choices):
+            ties += int(ballot.q[module, ballot.choice[i]] >= top)
+    left, i = below(rng, ties), -1
+    while left >= 0 and i + 1 < ballot.choices:
+        i += 1
+        left -= int(ballot.q[module, ballot.choice[i]] >= top)
+    return ballot.choice[i]
 
 
 @fused
@@ -157,7 +171,7 @@ def assign_owners(ballot: Record, action: int) -> None:
         for i in range(ballot.count):
             module = ballot.voter[i]
             for value in range(ballot.values[button]):
-                other = ballot.q[module, action + (value - held) * stride]
-                loss = ballot.weight[module] * (ballot.q[module, action] - other)
-                if value != held and loss > most:
+                other = action + (value - held) * stride
+                loss = ballot.weight[module] * (ballot.q[module, action] - ballot.q[module, other])
+                if value != held and loss > most and ballot.legal[other]:
                     ballot.owner[button], most = module, loss

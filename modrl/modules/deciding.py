@@ -7,6 +7,7 @@ from modrl.compiled.links import call, view
 from modrl.compiled.memory import matrix, part
 from modrl.errors import RunError
 from modrl.modules.ballot import MAX_GATED_BUTTONS, NOBODY, ROW, assign_owners, choose
+from modrl.modules.masking import hide_illegal, nearest_legal, read_mask
 from modrl.modules.values import dispatch
 from modrl.session import advance, begin
 
@@ -46,7 +47,7 @@ def _look(model: Record, player: Record, features: np.ndarray, learning: bool) -
 def decide(
     model: Record, player: Record, exchange: Record, rng: Record, learning: bool, explain: bool
 ) -> int:
-    """Fill in the player's ballot for the exchange's features, and return the gate's action.
+    """Fill in the player's ballot for the exchange's features, and return the gate's action, kept legal.
 
     Owners are complete only with `explain`, which draws no random numbers.
     """
@@ -58,11 +59,16 @@ def decide(
             module = model.modules[player.seen[i]]
             key = part(player.words, module.first_word, module.words)
             player.crowded |= dispatch.complete(model.stores, module, key, learning)
+    if exchange.masked | ballot.masked:
+        read_mask(model, player, exchange, learning)
+    masked = ballot.masked
     for i in range(player.seen_count):
         number = player.seen[i]
         module = model.modules[number]
         key = part(player.words, module.first_word, module.words)
         dispatch.fill(model.stores, module, key, part(ballot.q, number * ROW, ROW))
+        if masked:
+            hide_illegal(ballot, np.int64(number))  # type: ignore[arg-type]
         ballot.row[number] = module.first_place + key[0]
         if model.proposals:
             ballot.proposal[number] = choose(ballot, np.int64(number), rng)  # type: ignore[arg-type]
@@ -71,15 +77,17 @@ def decide(
         for button in range(MAX_GATED_BUTTONS):
             ballot.owner[button] = NOBODY
     if ballot.count == 0:
-        return model.idle
-    if model.learn:
+        action = model.idle
+    elif model.learn:
         memory = matrix(view(model.memory, np.float32), model.columns)
         action = call(model.decide, ballot, model.settings, rng, memory)
     else:
         action = call(model.decide, ballot, model.settings, rng)
     if not 0 <= action < ballot.actions:
         raise RunError("the gate returned an action that does not exist. Keep it below ballot.actions.")
-    if explain:
+    if masked and not ballot.legal[action]:
+        action = nearest_legal(ballot, action)
+    if explain and ballot.count:
         assign_owners(ballot, action)
     return action
 

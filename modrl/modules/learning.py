@@ -9,13 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from modrl.compiled import Record, fused, helper, kernel, short_loops
+from modrl.compiled import Record, fused, helper, kernel, out_of_line, short_loops
 from modrl.compiled.links import call, view
 from modrl.compiled.memory import matrix, part
 from modrl.errors import GameError
 from modrl.game import CUT, FAILED, RUNNING
 from modrl.modules.ballot import MAX_MODULES, NOBODY, ROW, TALLY, best_value
 from modrl.modules.deciding import decide, press
+from modrl.modules.masking import admit, hide_illegal
 from modrl.modules.model import BEST, GATE, MIX, REWARD, TAKEN
 from modrl.modules.returns import lambda_return
 from modrl.modules.trainer import TRAIL_LESSONS, TRAIL_WORDS
@@ -43,7 +44,7 @@ def scheduled(schedule: Record, step: int) -> float:
 
 @fused
 def _state_value(ballot: Record, row: Any, bootstrap: int, mix: float, chosen: Any, taken: Any) -> float:
-    """Return V(s) from the Q-values in a row of the ballot."""
+    """Return V(s) from the legal actions' Q-values in a row of the ballot."""
     short_loops()
     if bootstrap == BEST:
         return best_value(ballot, row)
@@ -54,9 +55,9 @@ def _state_value(ballot: Record, row: Any, bootstrap: int, mix: float, chosen: A
     if bootstrap == MIX:
         return mix * ballot.q[row, chosen] + (np.float32(1) - mix) * best_value(ballot, row)
     total = np.float32(0)
-    for action in range(ballot.actions):
-        total += ballot.q[row, action]
-    return total / np.float32(ballot.actions)  # type: ignore[return-value]
+    for i in range(ballot.choices):
+        total += ballot.q[row, ballot.choice[i]]
+    return total / np.float32(ballot.choices)  # type: ignore[return-value]
 
 
 @fused
@@ -126,8 +127,20 @@ def _replay_backward(model: Record, ballot: Record, trainer: Record) -> None:
             chosen, taken = np.int64(lesson.chosen), np.int64(lesson.action)
             target = _update(model, trainer, lesson, key)
             dispatch.fill(model.stores, module, key, part(ballot.q, TALLY * ROW, ROW))
+            if ballot.masked:
+                admit(ballot, part(view(trainer.masks, np.uint8), i * ballot.actions, ballot.actions))
+                hide_illegal(ballot, np.int64(TALLY))  # type: ignore[arg-type]
             outlook.ahead = _state_value(ballot, TALLY, module.bootstrap, trainer.mix, chosen, taken)
             outlook.surplus = target - ballot.q[TALLY, taken] if taken == chosen else np.float32(0)
+
+
+@helper
+def _keep_masks(player: Record, trainer: Record) -> None:
+    out_of_line()
+    masks, actions = view(trainer.masks, np.uint8), player.ballot.actions
+    for lesson in range(trainer.pending, trainer.pending + player.seen_count):
+        for action in range(actions):
+            masks[lesson * actions + action] = player.legal[action]
 
 
 @fused
@@ -150,6 +163,8 @@ def _open_lessons(model: Record, player: Record, trainer: Record, chosen: int, t
             kept[j] = key[j]
         dispatch.expect_update(model.stores, module, key, taken)
         first += module.words
+    if ballot.masked and trainer.replay:
+        _keep_masks(player, trainer)
     trainer.lesson_count += player.seen_count
     trainer.word_count = first
 
@@ -188,7 +203,7 @@ def learn(
         goes_on = exchange.status == RUNNING or exchange.status == CUT
         chosen = taken = decide(model, player, exchange, trainer.rng, True, tick) if goes_on else 0
         if ballot.epsilon > 0 and uniform(trainer.rng) < ballot.epsilon:
-            taken, ballot.winner = below(trainer.rng, ballot.actions), NOBODY
+            taken, ballot.winner = ballot.choice[below(trainer.rng, ballot.choices)], NOBODY
         _settle(model, player, trainer, exchange, chosen, taken, goes_on)
         full = (
             trainer.lesson_count + MAX_MODULES > TRAIL_LESSONS

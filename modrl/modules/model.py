@@ -39,7 +39,7 @@ MODULE = record(
 MODEL = record(
     *((name, LINK) for name in ("decide", "learn", "settings")),  # The gate's.
     *((name, "i8") for name in ("proposals", "idle", "columns", "words")),
-    *((name, ARRAY) for name in ("memory", "rewards", "muted")),
+    *((name, ARRAY) for name in ("memory", "rewards", "muted", "known", "masks_met")),
     ("buttons", ARRAY),  # What each action writes into an exchange's buttons.
     ("modules", MODULE, (MAX_MODULES,)),
     ("stores", STORES),
@@ -66,6 +66,9 @@ class Model:
         self.stores = [kind(plan, seed) for kind, plan in design.plans.items()]
         self.memory = np.zeros((0, design.columns), np.float32)
         """The gate's, with a row for each place of each store."""
+        self.known = np.zeros((0, design.actions), np.uint8)
+        """For each place, the actions that were ever legal there, from the first mask of training on."""
+        self.masks_met = np.zeros(1, np.uint8)
         self.muted = np.zeros(len(design.copies), np.uint8)
         self.buttons = _button_values(design)
         self._records, self._owner = np.zeros(1, MODEL), Owner()
@@ -108,7 +111,7 @@ class Model:
             entry.first_word, entry.words = model.words, words
             model.words += words
         linked = {"rewards": np.array(rewards, REWARD), "muted": self.muted, "buttons": self.buttons}
-        for field, array in linked.items():
+        for field, array in (linked | {"masks_met": self.masks_met}).items():
             self._owner.link(model, field, array)
 
     def _link_gate(self) -> None:
@@ -127,18 +130,22 @@ class Model:
     def _take_snapshot(self) -> None:
         starts = np.cumsum([0, *(store.places for store in self.stores)])
         memory = np.zeros((starts[-1], self.design.columns), np.float32)
-        for start, old in zip(starts, self._memories(), strict=False):
-            memory[start : start + len(old)] = old
-        self.memory, self._starts = memory, starts
+        known = np.zeros((starts[-1], self.design.actions), np.uint8)
+        for new, parts in zip((memory, known), self._by_place().values(), strict=False):
+            for start, old in zip(starts, parts, strict=False):
+                new[start : start + len(old)] = old
+        self.memory, self.known, self._starts = memory, known, starts
         self.modules["first_place"] = starts[self.modules["store"]]
         records, owner = self._records.copy(), Owner()
         owner.link(records[0], "memory", memory)
+        owner.link(records[0], "known", known)
         link_stores(owner, records[0].stores, self.stores)
         self.snapshot = Snapshot(records, (owner, self._owner, list(map(copy.copy, self.stores))))
 
-    def _memories(self) -> list[np.ndarray]:
-        """Return each store's part of the gate's memory."""
-        return np.split(self.memory, self._starts[1:-1])
+    def _by_place(self) -> dict[str, list[np.ndarray]]:
+        """Return each store's part of each array in use that has a row for each place, by its saved name."""
+        arrays = {"gate": self.memory} | ({"legal": self.known} if self.masks_met[0] else {})
+        return {name: np.split(array, self._starts[1:-1]) for name, array in arrays.items()}
 
     def make_room(self) -> None:
         """Let the stores grow. Only training calls this, between two steps."""
@@ -149,10 +156,12 @@ class Model:
     def save(self, keys: np.ndarray, copies: np.ndarray) -> dict[str, np.ndarray]:
         """Return the values and the gate's memory, with the keys of these copies, one after another."""
         owners, arrays = self._stores_of_words(copies), dict[str, np.ndarray]()
-        for number, (store, memory) in enumerate(zip(self.stores, self._memories(), strict=True)):
-            remembered = np.flatnonzero(memory.any(axis=1)) if memory.size else np.zeros(0, np.int64)
-            saved, places = store.save(keys[owners == number], remembered)
-            arrays |= {_prefix(number) + name: a for name, a in (saved | {"gate": memory[places]}).items()}
+        for number, store in enumerate(self.stores):
+            own = {name: parts[number] for name, parts in self._by_place().items()}
+            used = [np.flatnonzero(rows.any(axis=1)) for rows in own.values() if rows.size]
+            saved, places = store.save(keys[owners == number], np.concatenate([np.zeros(0, np.int64), *used]))
+            saved |= {name: rows[places] for name, rows in own.items()}
+            arrays |= {_prefix(number) + name: array for name, array in saved.items()}
         return arrays
 
     def restore(self, arrays: Mapping[str, np.ndarray], copies: np.ndarray) -> np.ndarray:
@@ -169,8 +178,10 @@ class Model:
             keys[owners == number] = words
             places.append(own)
         self.make_room()
-        for number, memory in enumerate(self._memories()):
-            memory[places[number]] = arrays[f"{_prefix(number)}gate"]
+        self.masks_met[0] = "legal" in arrays
+        for name, parts in self._by_place().items():
+            for number, rows in enumerate(parts):
+                rows[places[number]] = arrays[_prefix(number) + name]
         lengths = self.modules["words"][copies].astype(np.int64)
         firsts, limits = keys[np.cumsum(lengths) - lengths], np.diff(self._starts)
         if np.any((firsts < 0) | (firsts >= limits[self.modules["store"][copies]])):

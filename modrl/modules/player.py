@@ -3,7 +3,7 @@
 import numpy as np
 
 from modrl.compiled import record
-from modrl.modules.ballot import BALLOT, MAX_MODULES
+from modrl.modules.ballot import BALLOT, MAX_ACTIONS, MAX_MODULES
 from modrl.modules.model import MAX_WORDS, Model
 
 PLAYER = record(
@@ -15,6 +15,7 @@ PLAYER = record(
     ("present", "u1", (MAX_MODULES,)),
     ("identity", "f4", (MAX_MODULES,)),  # The id of each module's object.
     ("words", "i8", (MAX_WORDS,)),  # Each module's key for the present state.
+    ("legal", "u1", (MAX_ACTIONS,)),  # The present mask, while `ballot.masked`. Replay leaves it alone.
 )
 
 
@@ -28,6 +29,8 @@ class Player:
         self.ballot = ballot = self.record.ballot
         sizes, count = design.sizes, len(design.copies)
         ballot.actions, ballot.buttons, ballot.modules = design.actions, len(sizes), count
+        ballot.choices, ballot.choice[: design.actions] = design.actions, np.arange(design.actions)
+        ballot.legal[: design.actions] = 1
         ballot.arbiter = design.arbiter
         ballot["values"][: len(sizes)] = sizes
         ballot.stride[: len(sizes)] = np.cumprod([1, *sizes[:-1]])

@@ -51,6 +51,7 @@ def sample_features(game: BaseGame) -> np.ndarray:
             if not session.exchange.playing:
                 session.begin()
             session.buttons[:] = presses[step]
+            session.keep_legal(at_random=True)
             session.step()
             seen.append(session.features.copy())
     if len(seen) < SAMPLED_STEPS:

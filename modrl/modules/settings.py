@@ -40,6 +40,7 @@ class Learner(Settings):
     trace: Fraction = 0.0
     retries: Annotated[int, Meta(ge=0, le=1000)] = 0
     retry_steps: Count = 12
+    masks: bool = True
     levels: Annotated[int, Meta(ge=2, le=4096)] = 3
 
 

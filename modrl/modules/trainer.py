@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from modrl.compiled import record
+from modrl.compiled.links import ARRAY, Owner
 from modrl.modules.ballot import LESSON, MAX_MODULES
 from modrl.modules.model import Model
 from modrl.modules.settings import Schedule
@@ -28,6 +29,7 @@ TRAINER = record(
     ("epsilon", SCHEDULE),
     ("tau", SCHEDULE),
     ("rng", RNG),
+    ("masks", ARRAY),
     ("outlooks", OUTLOOK, (MAX_MODULES,)),
     ("lessons", LESSON, (TRAIL_LESSONS,)),
     ("trail", "i8", (TRAIL_WORDS,)),  # The key of each lesson, one after another.
@@ -40,7 +42,10 @@ class Trainer:
     def __init__(self, model: Model, seed: int) -> None:
         self.model, self.records = model, np.zeros(1, TRAINER)
         self.record = trainer = self.records[0]
-        learner = model.design.learner
+        learner, self._owner = model.design.learner, Owner()
+        self.masks = np.zeros((TRAIL_LESSONS * learner.replay, model.design.actions), np.uint8)
+        """For replay, the actions that were legal in each lesson's state. With no flag set, all were."""
+        self._owner.link(trainer, "masks", self.masks)
         for key in ("online", "replay", "retries", "retry_steps", "mix"):
             trainer[key] = getattr(learner, key)
         trainer.carry = learner.trace
@@ -64,6 +69,7 @@ class Trainer:
             **{name: np.array(trainer[name]) for name in _SAVED},
             "rng": np.array(trainer.rng.item(), np.uint64),
             **{f"lesson/{name}": lessons[name].copy() for name in _LESSON_FIELDS},
+            **({"lesson/legal": self.masks[: len(lessons)].copy()} if self.model.masks_met[0] else {}),
         }
 
     def restore(self, arrays: Mapping[str, np.ndarray]) -> None:
@@ -83,5 +89,7 @@ class Trainer:
         ):
             raise ValueError("the unfinished episode does not fit the modules")
         trainer.trail[: words.sum()] = self.model.restore(arrays, lessons["module"])
+        if self.model.masks_met[0]:
+            self.masks[: len(lessons)] = arrays["lesson/legal"]
         trainer.lesson_count, trainer.word_count = len(lessons), words.sum()
         trainer.pending_word = words[: trainer.pending].sum()

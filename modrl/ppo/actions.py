@@ -14,6 +14,7 @@ from modrl.game import BaseGame
 from modrl.nn.network import Network, output_at
 from modrl.nn.optimiser import Diverged
 from modrl.ppo.heads import LOG_STD, POLICY
+from modrl.ppo.masks import BARRED, bar_illegal
 from modrl.rng import normal, uniform
 
 BUTTON = record(("column", "i8"), ("choices", "i8"), ("low", "f8"), ("high", "f8"))
@@ -62,6 +63,8 @@ def press_likeliest(network: Network, buttons: np.ndarray, exchange: Record) -> 
     """Press the mode of the policy in the network's first row."""
     for index in range(len(buttons)):
         at, best = output_at(network, POLICY, 0) + buttons[index].column, 0
+        if exchange.masked > 0 and buttons[index].choices:
+            bar_illegal(exchange, index, network.values, at)
         for value in range(1, buttons[index].choices):
             if network.values[at + value] > network.values[at + best]:
                 best = value
@@ -77,11 +80,15 @@ def press_sample(
     for index in range(len(buttons)):
         at, count = output_at(network, POLICY, 0) + buttons[index].column, buttons[index].choices
         if count:
+            if exchange.masked:
+                bar_illegal(exchange, index, values, at)
             log_softmax(values, at, count)
             chosen, left = 0, uniform(rng) - math.exp(values[at])
             while left >= 0 and chosen < count - 1:
                 chosen += 1
                 left -= math.exp(values[at + chosen])
+            while chosen and values[at + chosen] < BARRED / 2:  # Rounding left some over for the last.
+                chosen -= 1
             action[index] = chosen
             log_probability += values[at + chosen]
         else:

@@ -15,6 +15,7 @@ from modrl.config.reading import Config
 from modrl.errors import GameError, InputError, RunError
 from modrl.game import BaseGame
 from modrl.interrupts import stop_requested
+from modrl.masks import UNKNOWN
 from modrl.nn.network import BLOCK, with_own_values
 from modrl.nn.optimiser import Diverged
 from modrl.ppo import auxiliary, playing, update
@@ -22,6 +23,7 @@ from modrl.ppo.actions import describe_buttons
 from modrl.ppo.inputs import BadFeature, count_inputs, make_encoder, without_ids
 from modrl.ppo.layout import Layout, count_weights, plan
 from modrl.ppo.limits import check_size
+from modrl.ppo.masks import new_known, recall
 from modrl.ppo.saving import Parts, gather, scatter
 from modrl.ppo.schedule import schedule
 from modrl.ppo.settings import Auxiliary, read_settings
@@ -52,9 +54,11 @@ class PolicyAgent(Agent):
         check_size(settings, game, inputs, choices, self._weight_count)
         self.layout = Layout(shapes)
         self.layout.initialise(settings, self.seed)
-        self.memory = new_memory(settings, padded(inputs), len(game.buttons))
+        self.memory = new_memory(settings, padded(inputs), len(game.buttons), choices)
+        self.known = new_known(game, self._features, choices)
         self.states = new_states(settings, self.seed)
         self.state = self.states[0]
+        self._masks_met = self.known.used.data
         self._stages = schedule(settings)
         self._exchanges = new_exchanges(settings.envs)
         self._bookmarks: list[dict[str, np.ndarray]] = []
@@ -87,7 +91,7 @@ class PolicyAgent(Agent):
         """Compile `collect`, and for each stage a function of its first unit and the one after its last."""
         assert self.sessions
         states, memory, network = self.states, self.memory, self.layout.network
-        collecting = states, self._exchanges, network, self.encoder, self.buttons, memory
+        collecting = states, self._exchanges, network, self.encoder, self.buttons, memory, self.known
         learning = states, network, self.layout.optimiser, self.buttons, memory
         start_epoch = _bind(update.start_epoch, (states, memory))
         kernels: dict[str, Callable[..., None]] = {
@@ -163,7 +167,13 @@ class PolicyAgent(Agent):
             self._players.play = _bind(playing.play, fixed, self._exchanges[:1], 0, 0)
             return self._players.play
 
+    @cached_property
+    def _recall(self) -> Callable[[np.ndarray], None]:
+        return _bind(recall, (self.known,), self._exchanges[:1])
+
     def decide(self, session: Buffers) -> None:
+        if self._masks_met[0] and session.mask.form[0] == UNKNOWN:
+            self._recall(session.exchanges)
         self.play(session, playing.DECIDE, 0)
 
     def play(self, session: Buffers, steps: int, until_episode: int) -> None:
@@ -197,7 +207,7 @@ class PolicyAgent(Agent):
 
     @property
     def _parts(self) -> Parts:
-        return Parts(self.states, self.layout, self.encoder, self.buttons, self.memory)
+        return Parts(self.states, self.layout, self.encoder, self.buttons, self.memory, self.known)
 
 
 def _bind(kernel: Callable[..., None], arguments: tuple[Any, ...], *later: Any) -> Callable[..., None]:

@@ -11,6 +11,7 @@ from modrl.nn.optimiser import Optimiser, backward, descend
 from modrl.ppo.actions import log_softmax, pull_back, show_action
 from modrl.ppo.heads import CONTROL, LOG_STD, POLICY, REPLAY_VALUE, REWARD, REWARD_CLASSES, VALUE
 from modrl.ppo.layout import Layout
+from modrl.ppo.masks import bar_again
 from modrl.ppo.settings import Auxiliary
 from modrl.ppo.state import ENDS, GOES_ON, Memory, current_rate, scaled
 from modrl.rng import below
@@ -114,6 +115,9 @@ def replay(
                 for row in range(count):
                     feed(anchor, row, memory.inputs, times[row] % rows)
                 forward(anchor, layers[POLICY].route, count)
+                if state.masked:
+                    bar_again(network, memory.barred, times[:count])
+                    bar_again(anchor, memory.barred, times[:count])
                 state.anchor_loss += pull_back(
                     network, anchor, deltas, buttons, count, share * state.anchor_weight
                 )

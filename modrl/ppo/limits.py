@@ -16,7 +16,7 @@ MAX_ROLLOUT = 4_000_000
 
 
 def check_size(settings: Learner, game: BaseGame, inputs: int, outputs: int, weights: int) -> None:
-    memory = memory_rows(settings) * (4 * (2 * padded(inputs) + len(game.buttons)) + STEP.itemsize)
+    memory = memory_rows(settings) * (4 * (2 * padded(inputs) + len(game.buttons)) + outputs + STEP.itemsize)
     work = settings.batch * weights
     for key, count, what, limit, fix in (
         ("one_hot", inputs, "inputs", MAX_INPUTS, "Lower it"),

@@ -10,6 +10,7 @@ from modrl.nn.network import Network, feed, forward
 from modrl.ppo.actions import press_likeliest, press_sample
 from modrl.ppo.heads import POLICY
 from modrl.ppo.inputs import Encoder, encode
+from modrl.ppo.masks import Known, note_barred
 from modrl.ppo.state import ENDS, GOES_ON, IS_CUT, Memory
 from modrl.session import advance, begin
 
@@ -25,6 +26,7 @@ def collect(
     encoder: Encoder,
     buttons: np.ndarray,
     memory: Memory,
+    known: Known,
     steps: int,
 ) -> None:
     """Take `steps` steps with the exploring policy, and remember them. They must fit in the rollout."""
@@ -43,6 +45,9 @@ def collect(
         feed(network, 0, memory.inputs, row)
         forward(network, network.layers[POLICY].route, 1)
         step.log_probability = press_sample(network, buttons, exchange, state.rng, memory.actions[row])
+        if exchange.masked or state.masked:
+            state.masked = 1
+            note_barred(network, exchange, known, memory.barred[row])
         status = advance(exchange, exchange.frame_skip)
         encode(encoder, exchange.features, memory.outcomes[row], True)
         if abs(exchange.signals[0]) > MAX_REWARD:

@@ -8,6 +8,7 @@ import numpy as np
 from modrl.game import BaseGame
 from modrl.ppo.inputs import Encoder
 from modrl.ppo.layout import Layout
+from modrl.ppo.masks import Known, restore_masks, save_masks
 from modrl.ppo.schedule import Stage
 from modrl.ppo.state import COUNTERS, IS_CUT, Memory
 from modrl.session import Session
@@ -21,11 +22,12 @@ class Parts(NamedTuple):
     encoder: Encoder
     buttons: np.ndarray
     memory: Memory
+    known: Known
 
 
 def _views(parts: Parts) -> dict[str, np.ndarray]:
     """Name every array that learning changes."""
-    states, layout, encoder, _, memory = parts
+    states, layout, encoder, _, memory, _ = parts
     views = {"adam.steps": layout.network.layers["steps"], "inputs.moments": encoder.moments}
     optimiser = layout.optimiser
     flats = {"": layout.network.weights, "adam.means.": optimiser.means, "adam.squares.": optimiser.squares}
@@ -45,7 +47,7 @@ def gather(parts: Parts, bookmarks: Sequence[Bookmark]) -> dict[str, np.ndarray]
     arrays = {name: view.copy() for name, view in _views(parts).items()}
     for copy, bookmark in enumerate(bookmarks):
         arrays |= {f"env{copy}.{name}": array for name, array in bookmark.items()}
-    return arrays
+    return arrays | save_masks(parts.known, parts.memory.barred)
 
 
 def scatter(
@@ -57,7 +59,9 @@ def scatter(
         if (saved.shape, saved.dtype) != (view.shape, view.dtype) or not np.isfinite(saved).all():
             raise ValueError(f"{name} does not fit the config, or is not finite")
         view[...] = saved
-    (state,), layout, encoder, buttons, memory = parts
+    (state,), layout, encoder, buttons, memory, known = parts
+    restore_masks(arrays, known, memory.barred)
+    state["masked"] = known.used[0] > 0
     whole, collected, updating = buttons["choices"] > 0, int(state["collected"]), int(state["updating"])
     if not (
         min(collected, state["return_variance"], *encoder.moments[:, 1], *layout.network.layers["steps"]) >= 0

@@ -29,6 +29,7 @@ class Learner(Settings, kw_only=True):
 
     kind: str
     state: list[str] | None = None
+    masks: bool = True
     envs: Annotated[int, Meta(ge=1, le=1024)] = 1
     rollout_steps: Size = 2048
     epochs: Repeats = 10

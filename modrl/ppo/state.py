@@ -37,7 +37,8 @@ COUNTERS = [
     *((name, "f8") for name in LOSSES),
     *((f"{term}_loss", "f8") for term in REPLAY_TERMS),
 ]
-STATE = record(*SETTINGS, *COUNTERS, ("rng", RNG))
+STATE = record(*SETTINGS, *COUNTERS, ("rng", RNG), ("masked", "i8"))
+"""`masked` is 1 once training has met a mask."""
 
 GOES_ON, ENDS, IS_CUT = 0, 1, 2
 _STEP_FIELDS = ["reward", "log_probability", "value", "next_value", "advantage", "target"]
@@ -57,6 +58,8 @@ class Memory(NamedTuple):
     inputs: np.ndarray
     outcomes: np.ndarray
     actions: np.ndarray
+    barred: np.ndarray
+    """For each output of the policy, whether that value was illegal."""
     steps: np.ndarray
     returns: np.ndarray
     """Each copy's running discounted return."""
@@ -78,12 +81,13 @@ def memory_rows(settings: Learner) -> int:
     return -(-getattr(settings, "replay_steps", 1) // settings.rollout) * settings.rollout
 
 
-def new_memory(settings: Learner, width: int, buttons: int) -> Memory:
+def new_memory(settings: Learner, width: int, buttons: int, choices: int) -> Memory:
     rows = memory_rows(settings)
     return Memory(
         inputs=np.zeros((rows, width), np.float32),
         outcomes=np.zeros((rows, width), np.float32),
         actions=np.zeros((rows, buttons), np.float32),
+        barred=np.zeros((rows, choices), np.uint8),
         steps=np.zeros(rows, STEP),
         returns=np.zeros(settings.envs),
         order=np.zeros(settings.rollout, np.int64),

@@ -9,6 +9,7 @@ from modrl.nn.network import BLOCK, Network, feed, forward, output_at
 from modrl.nn.optimiser import Optimiser, backward, descend
 from modrl.ppo.actions import bound_log_std, differentiate, score_actions
 from modrl.ppo.heads import POLICY, VALUE
+from modrl.ppo.masks import bar_again
 from modrl.ppo.state import (
     ENDS,
     GOES_ON,
@@ -118,6 +119,8 @@ def fit(
             for row in range(len(samples)):
                 feed(network, row, memory.inputs, samples[row])
             forward(network, route, len(samples))
+            if state.masked:
+                bar_again(network, memory.barred, samples)
             score_actions(network, buttons, memory.actions, samples, slopes)
             for row in range(len(samples)):
                 step, at = memory.steps[samples[row]], output_at(network, VALUE, row)

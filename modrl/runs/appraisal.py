@@ -12,6 +12,7 @@ from modrl.agent import Agent
 from modrl.compiled import kernel, short_loops
 from modrl.game import CLEARED, BaseGame, Game
 from modrl.interrupts import Pace
+from modrl.masks import keep_legal
 from modrl.rng import below, uniform
 from modrl.runs.intervals import student
 from modrl.runs.scoring import aside
@@ -118,4 +119,6 @@ def _play_at_random(
                 exchange.buttons[i] = below(exchange.player_rng, int(ranges[i, 0]))
             else:
                 levels[i] = ranges[i, 1] + uniform(exchange.player_rng) * (ranges[i, 2] - ranges[i, 1])
+        if exchange.masked:
+            keep_legal(exchange, True)
         advance(exchange, exchange.frame_skip)

@@ -36,6 +36,11 @@ def scribbles(ballot, settings, rng):
     return modrl.obey(ballot, ballot.voter[0])
 
 
+def lifts_the_mask(ballot, settings, rng):
+    ballot.legal[0] = 1
+    return modrl.obey(ballot, ballot.voter[0])
+
+
 def counts_in_settings(ballot, settings, rng):
     settings.count += ballot.epsilon > 0
     return int(settings.count / 7) % ballot.actions
@@ -68,6 +73,7 @@ def test_a_users_gate_passes():
         (modrl.Gate(reads_the_absent), "depends on an abstaining module"),
         (modrl.Gate(first, proposals=False), "proposals=False"),
         (modrl.Gate(scribbles), "wrote to ballot.q"),
+        (modrl.Gate(lifts_the_mask), "wrote to ballot.legal"),
         (modrl.Gate(counts_in_settings, settings={"count": 0}), "resumed run took another course"),
         (modrl.Gate(counts_in_play, forgets), "playing changed the saved gate"),
         (modrl.Gate(counts_in_play, overreaches), r"in overreaches(.|\n)*IndexError"),

@@ -30,11 +30,27 @@ class Mixed(gymnasium.Env):
         return self.np_random.normal(size=5).astype(np.float32), reward, luck < 0.08, 0.08 < luck < 0.16, {}
 
 
-def prepared(kind, **learner):
+class Masked(Mixed):
+    """Rules out, in most steps, one value of the whole button."""
+
+    def reset(self, **keys):
+        self.barred = 1
+        return super().reset(**keys)
+
+    def step(self, action):
+        assert action[1] != self.barred
+        self.barred = self.np_random.integers(4)
+        return super().step(action)
+
+    def action_masks(self):
+        return np.arange(3) != self.barred
+
+
+def prepared(kind, env=Mixed, **learner):
     """An agent with a full rollout, whose weights have since been shaken so that PPO's clip acts."""
     base = {"kind": kind, "envs": 2, "rollout_steps": 45, "minibatch": 90, "hidden": [21, 35], "epochs": 1}
     agent = make_agent(
-        modrl.load_config({"game": "", "learner": base | {"learning_rate": 0} | learner}), 1, Mixed()
+        modrl.load_config({"game": "", "learner": base | {"learning_rate": 0} | learner}), 1, env()
     )
     agent.learn(2 * agent.settings.rollout - 1)
     agent._kernels["collect"](1)  # `learn` would go on to the update.
@@ -67,11 +83,16 @@ def log_softmax(x):
     return x - np.log(np.exp(x).sum(axis=1, keepdims=True))
 
 
-def policy(w, x, actions):
+def over_legal(logits, barred):
+    """Return log-probabilities, in which a barred value has no weight."""
+    return log_softmax(np.where(barred[:, 2:], -200, logits))
+
+
+def policy(w, x, actions, barred):
     """Return the log-probabilities of actions, and the entropies."""
     out, std = dense(w, "policy", trunk(w, "actor", x)), np.exp(w["log_std.biases"][:2])
     density = np.exp(-(((actions[:, :2] - out[:, :2]) / std) ** 2) / 2) / (std * math.sqrt(math.tau))
-    logs = log_softmax(out[:, 2:])
+    logs = over_legal(out[:, 2:], barred)
     entropy = np.log(std * math.sqrt(math.tau * math.e)).sum() - (np.exp(logs) * logs).sum(axis=1)
     return np.log(density).sum(axis=1) + logs[np.arange(len(x)), actions[:, 2].astype(int)], entropy
 
@@ -103,7 +124,7 @@ def test_sampled_actions_have_the_stored_log_probability():
     agent.layout.views(agent.layout.network.weights)["policy.biases"][:] = [0.3, -0.2, 0.0, 1.0, -1.0]
     agent.learn(2000)
     memory = agent.memory
-    expected, _ = policy(weights(agent), memory.inputs[:2000], memory.actions[:2000])
+    expected, _ = policy(weights(agent), memory.inputs[:2000], memory.actions[:2000], memory.barred[:2000])
     assert memory.steps["log_probability"][:2000] == pytest.approx(expected, abs=1e-4)
     assert memory.actions[:2000, :2].mean(axis=0) == pytest.approx([0.3, -0.2], abs=0.04)
     assert memory.actions[:2000, :2].std(axis=0) == pytest.approx(
@@ -133,16 +154,32 @@ def test_advantages_are_the_weighted_sum_of_td_errors_within_an_episode(normaliz
     assert sorted(memory.order) == rows.tolist() != memory.order.tolist()
 
 
-@pytest.mark.parametrize("shared", [False, True])
+def test_a_masked_step_keeps_its_mask_and_its_log_probability_among_legal_values():
+    agent = make_agent(
+        modrl.load_config({"game": "", "learner": {"kind": "ppo", "hidden": [21, 35]}}), 1, Masked()
+    )
+    agent.layout.views(agent.layout.network.weights)["policy.biases"][:] = [0.3, -0.2, 0.0, 1.0, -1.0]
+    agent.learn(2000)
+    inputs, actions, steps, barred = (
+        getattr(agent.memory, k)[:2000] for k in ("inputs", "actions", "steps", "barred")
+    )
+    assert steps["log_probability"] == pytest.approx(
+        policy(weights(agent), inputs, actions, barred)[0], abs=1e-4
+    )
+    assert barred.any(axis=1).mean() == pytest.approx(0.8, abs=0.05)
+    assert (actions[barred[:, 3] == 1, 2] == 0).mean() == pytest.approx(1 / (1 + math.exp(-1)), abs=0.05)
+
+
+@pytest.mark.parametrize(("shared", "env"), [(False, Mixed), (True, Mixed), (False, Masked)])
 @pytest.mark.parametrize("kind", ["ppo", "unreal"])
-def test_policy_value_and_entropy_gradients(kind, shared):
-    agent = prepared(kind, shared=shared, entropy_weight=0.3, value_weight=0.7)
+def test_policy_value_and_entropy_gradients(kind, shared, env):
+    agent = prepared(kind, env, shared=shared, entropy_weight=0.3, value_weight=0.7)
     agent.learn(1, updates=1)
     rows = newest(agent)
     x, actions, steps = agent.memory.inputs[rows], agent.memory.actions[rows], agent.memory.steps[rows]
 
     def terms(w):
-        logs, entropy = policy(w, x, actions)
+        logs, entropy = policy(w, x, actions, agent.memory.barred[rows])
         ratio, advantage = np.exp(logs - steps["log_probability"]), steps["advantage"]
         gain = (
             np.minimum(ratio * advantage, ratio.clip(0.8, 1.2) * advantage)
@@ -232,19 +269,23 @@ def test_auxiliary_gradients_are_right_and_reach_the_layers_of_the_policy(tasks,
     assert min(np.linalg.norm(gradients[f"actor{depth}.weights"]) for depth in (0, 1)) > 1e-3
 
 
-def test_the_anchor_pulls_the_policy_back_to_where_it_was():
-    agent = prepared("ppo-aux", anchor_weight=0.4, vr_weight=0, pc_weight=0, rp_weight=1e-9, replay_batches=2)
+@pytest.mark.parametrize("env", [Mixed, Masked])
+def test_the_anchor_pulls_the_policy_back_to_where_it_was(env):
+    agent = prepared(
+        "ppo-aux", env, anchor_weight=0.4, vr_weight=0, pc_weight=0, rp_weight=1e-9, replay_batches=2
+    )
     old = weights(agent)
     agent.learn(1, updates=2)
     rng = agent.states.copy()[0].rng
     for name, view in agent.layout.views(agent.layout.network.weights).items():
         view *= 1 if name == "log_std.biases" else 1.5
     agent.learn(1)
-    x = agent.memory.inputs[[179 - below(rng, 180) for _ in range(90)]]
+    rows = [179 - below(rng, 180) for _ in range(90)]
+    x, barred = agent.memory.inputs[rows], agent.memory.barred[rows]
 
     def divergence(w):
         before, after = (dense(one, "policy", trunk(one, "actor", x)) for one in (old, w))
-        p, q = log_softmax(before[:, 2:]), log_softmax(after[:, 2:])
+        p, q = over_legal(before[:, 2:], barred), over_legal(after[:, 2:], barred)
         gaussian = ((after - before)[:, :2] / np.exp(old["log_std.biases"][:2])) ** 2 / 2
         return (gaussian.sum() + (np.exp(p) * (p - q)).sum()) / 90
 

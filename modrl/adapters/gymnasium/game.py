@@ -16,6 +16,7 @@ from modrl.adapters.gymnasium.interface import Interface, has_lost_its_limit
 from modrl.adapters.gymnasium.layers import layers, peel
 from modrl.adapters.gymnasium.lending import Lender
 from modrl.adapters.gymnasium.making import Maker
+from modrl.adapters.gymnasium.masks import by_button
 from modrl.adapters.gymnasium.player import Player, draw
 from modrl.adapters.gymnasium.simulator import quietly
 from modrl.adapters.gymnasium.spaces import MISFIT
@@ -70,6 +71,9 @@ class GymnasiumGame(BaseGame):
 
     def decoder(self, buttons: np.ndarray) -> Callable[[], Any]:
         return self.interface.actions.reader(buttons)
+
+    def button_masks(self, mask: Any) -> Any:
+        return by_button(self.interface.actions.space, mask)
 
     def memory(self) -> dict[str, np.ndarray]:
         names = np.frombuffer(" ".join(self.wrappers).encode(), np.uint8)
@@ -127,7 +131,7 @@ def trial(source: Maker | Lender, *, drawing: bool = False) -> Iterator[Any]:
             source.release(env)
 
 
-def build(source: Maker | Lender, sample: Any, derived: Derived | None) -> GymnasiumGame:
+def build(source: Maker | Lender, sample: Any, derived: Derived | None, *, masks: bool) -> GymnasiumGame:
     """Build the game whose environments come from `source`, as `sample` did."""
     env = peel(sample)[0]
     statistics = Statistics(Holders(env).read())
@@ -135,7 +139,7 @@ def build(source: Maker | Lender, sample: Any, derived: Derived | None) -> Gymna
         unlimited, draws = source.options.get("max_episode_steps") == -1, bool(source.render_mode(env))
     else:
         unlimited, draws = has_lost_its_limit(sample), env.render_mode in ("rgb_array", "rgb_array_list")
-    interface = Interface(sample, derived, named=isinstance(source, Maker), unlimited=unlimited)
+    interface = Interface(sample, derived, named=isinstance(source, Maker), unlimited=unlimited, masks=masks)
     return GymnasiumGame(
         features=interface.features,
         buttons=interface.actions.buttons,

@@ -8,6 +8,7 @@ import numpy as np
 
 from modrl.adapters.gymnasium.derived import Derived
 from modrl.adapters.gymnasium.layers import inner_limit, peel
+from modrl.adapters.gymnasium.masks import Probe
 from modrl.adapters.gymnasium.simulator import data_paths
 from modrl.adapters.gymnasium.spaces import Actions, Observations
 from modrl.errors import InputError
@@ -17,8 +18,12 @@ from modrl.game import MAX_EPISODE_STEPS, BaseGame
 class Interface:
     """Reads all of that from one environment, which it resets and plays for a step."""
 
-    def __init__(self, sample: Any, derived: Derived | None, *, named: bool, unlimited: bool) -> None:
+    def __init__(
+        self, sample: Any, derived: Derived | None, *, named: bool, unlimited: bool, masks: bool
+    ) -> None:
         env, self.derived = peel(sample)[0], derived
+        self.masks = masks
+        """Whether its masks are obeyed."""
         for space in ("observation_space", "action_space"):
             if getattr(env, space, None) is None:
                 raise InputError(f"{type(env).__name__} has no {space}. Set it in __init__.")
@@ -28,7 +33,7 @@ class Interface:
             if not self.observations.features:
                 raise InputError(f"{left_out}. {advice}")
             warnings.warn(f"{left_out}, so it is left out. {advice}", stacklevel=1)
-        seen, reward = _first_step(env, self.actions)
+        seen, reward = _first_step(env, Probe(env, obeyed=masks))
         self.check = self.observations.strictest_check(seen)
         """What `act` demands of an observation: never more than the environment's own fulfil."""
         self.rewards = len(reward) if np.ndim(reward) else 0
@@ -77,12 +82,12 @@ def has_lost_its_limit(env: Any) -> bool:
     return bool(spec and spec.max_episode_steps and not inner_limit(env))
 
 
-def _first_step(env: Any, actions: Actions) -> tuple[list[Any], Any]:
+def _first_step(env: Any, probe: Probe) -> tuple[list[Any], Any]:
     """Check what `reset` and `step` return. Return their observations, and the reward."""
     name, first = type(env.unwrapped).__name__, env.reset(seed=0)
     if not (isinstance(first, tuple) and len(first) == 2 and isinstance(first[1], dict)):
         raise InputError(f"{name}.reset must return (observation, info), not {first!r:.200}.")
-    result = env.step(actions.reader(np.zeros(len(actions.buttons), np.int64))())
+    result = env.step(probe.action(first[1], 0))
     if not (isinstance(result, tuple) and len(result) == 5):
         raise InputError(
             f"{name}.step must return (observation, reward, terminated, truncated, info), "

@@ -15,6 +15,7 @@ from modrl.adapters.gymnasium.interface import Interface
 from modrl.adapters.gymnasium.layers import peel, reach
 from modrl.adapters.gymnasium.lending import Lender
 from modrl.adapters.gymnasium.making import Maker
+from modrl.adapters.gymnasium.masks import MaskReader
 from modrl.adapters.gymnasium.simulator import Stability, data_paths
 from modrl.adapters.gymnasium.spaces import MISFIT
 from modrl.adapters.gymnasium.statistics import Holders, Statistics
@@ -22,6 +23,7 @@ from modrl.compiled import Record, fused, kernel, new_record, record
 from modrl.compiled.links import LINK, Bound, Owner, call_python
 from modrl.errors import GameError, RunError
 from modrl.game import CUT, FAILED, RUNNING, Engine
+from modrl.masks import KEY
 from modrl.rng import RNG, environment_seed
 from modrl.session import TRAIN
 
@@ -120,6 +122,7 @@ class Player:
         # Python reads an object's attributes more slowly once they have been listed, so only look if need be.
         self._holders = holders = Holders(self.env if self.statistics else None)
         self._data_paths = data_paths(self.env) if self.interface.simulated else []
+        self._masks = MaskReader(self.env, self.interface.actions, self.exchange, obeyed=self.interface.masks)
         self._watch_stability()
         step = self.env.step
         if self._data_paths:
@@ -153,7 +156,8 @@ class Player:
     def _reset_env(self, seed: int | None) -> Any:
         if not self.leads and self._holders:
             self._holders.write(self.statistics.present())
-        observation, _ = self.env.reset(seed=seed)
+        observation, info = self.env.reset(seed=seed)
+        self._masks.read(info, 0)
         self._watch_stability()  # A reset may load another model.
         return observation
 
@@ -193,6 +197,8 @@ class Player:
                 self._write_odd_reward(reward)
             if derived:
                 self._derive(derived, observation, Step(self.observation, action, reward, terminated, info))
+            if self._masks.watching or (info and KEY in info):
+                self._masks.read(info, None, terminated, truncated)
             return FAILED if terminated else CUT if truncated else RUNNING
 
         return step

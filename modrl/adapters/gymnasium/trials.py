@@ -12,6 +12,7 @@ import numpy as np
 from modrl.adapters.gymnasium.fingerprints import Fingerprint, TooLarge, digest, fingerprint
 from modrl.adapters.gymnasium.layers import layers, peel
 from modrl.adapters.gymnasium.making import Maker
+from modrl.adapters.gymnasium.masks import Probe
 from modrl.adapters.gymnasium.simulator import quietly
 from modrl.adapters.gymnasium.statistics import Holders
 from modrl.rng import GlobalGenerators
@@ -36,12 +37,14 @@ def play(env: Any, steps: int, seconds: float = _SECONDS) -> list[bytes]:
 def _outcomes(env: Any, limit: int | None) -> Iterator[Any]:
     actions = None
     for seed in count():
-        yield env.reset(seed=seed)[0]
+        observation, info = env.reset(seed=seed)
+        yield observation
         if actions is None:
-            actions = deepcopy(env.action_space)
+            actions, probe = deepcopy(env.action_space), Probe(env)
             actions.seed(0)
-        for _ in islice(count(), limit):
-            observation, reward, terminated, truncated, _ = env.step(actions.sample())
+        for steps in islice(count(), limit):
+            action = probe.or_legal(actions.sample(), info, steps)
+            observation, reward, terminated, truncated, info = env.step(action)
             yield observation, reward, bool(terminated), bool(truncated)
             if terminated or truncated:
                 break

@@ -29,7 +29,7 @@ def _ask(ballot: Record, settings: Record, rank: int, action: int) -> int:
     best, taken, most, subset = action, 0, 0.0, -differing & differing
     while subset:
         candidate = _mixed(ballot, action, proposal, subset)  # type: ignore[arg-type]
-        if q[module, candidate] > q[module, action]:
+        if q[module, candidate] > q[module, action] and ballot.legal[candidate]:
             loss = moved = 0.0
             for i in range(rank):
                 earlier = ballot.voter[i]

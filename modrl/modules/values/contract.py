@@ -91,7 +91,7 @@ class Values(ABC):
 
     A *key* is a store's own note of a state, in int64 words. The learner keeps keys until it has learned
     from them, and reads only the first word, the *place*: a number below `places` under which a gate that
-    learns remembers the state. A module's copies share their values.
+    learns remembers the state, and the learner its legal actions. A module's copies share their values.
 
     Three static methods are compiled as a gate's functions are. Each takes the store's `data`:
 
