@@ -38,7 +38,7 @@ def command(
     if refused := [name for name in others if name in names or not store.plan.modules]:
         raise InputError(f"{run}: the module {refused[0]} has no tables to map. Try `modrl watch`.")
     assert isinstance(store, Tables)
-    table_maps = TableMaps(store)
+    table_maps = TableMaps(store, agent.model.known)
     modules = table_maps.select(names, [name for name in (across, upward) if name])
     charts = [table_maps.chart(module, across, upward) for module in modules]
     out = out or unused_name(run, "inspect", ".png")

@@ -130,7 +130,7 @@ class Explainer:
         ballot, modules, drawn = player.ballot, model.modules, model.design.gate.proposals
         action, voters = int(player.record.action), set(ballot.voter[: ballot.count].tolist())
         present, distance = player.record.present.tolist(), session.features[modules["distance"]].tolist()
-        legal, owners = np.ones(actions, bool), ballot.owner[: len(session.buttons)].tolist()
+        legal, owners = ballot.legal[:actions] != 0, ballot.owner[: len(session.buttons)].tolist()
         q = np.where(legal, ballot.q[: len(modules), :actions], 0)
         if drawn:
             proposals = ballot.proposal.tolist()

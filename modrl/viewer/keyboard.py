@@ -1,17 +1,25 @@
 """From the keys that a person holds to a game's buttons."""
 
+from itertools import combinations
+
 import numpy as np
 import pygame
 
 from modrl.errors import InputError, unknown
 from modrl.game import BaseGame
+from modrl.masks import Mask
 from modrl.view import View
 from modrl.viewer import display
 from modrl.viewer.keys import complete
 
+_MOST_KEYS = 8
+
 
 class Keyboard:
-    """The game's keys. Of two that set one button the later wins, and a tap between two steps counts."""
+    """The game's keys. Of two that set one button the later wins, and a tap between two steps counts.
+
+    A key that would make the action illegal is passed over.
+    """
 
     def __init__(self, game: BaseGame, view: View) -> None:
         display.start()
@@ -41,11 +49,6 @@ class Keyboard:
         self._down: list[int] = []
         self._tapped: list[int] = []
 
-    @property
-    def awaited(self) -> bool:
-        """Whether the game must wait for a key. One in which a key gives the value 0 has no way to rest."""
-        return self._turns and not (self._down or self._tapped)
-
     def press(self, key: int) -> None:
         if key in self.bindings and key not in self._down:
             self._down.append(key)
@@ -55,15 +58,18 @@ class Keyboard:
         if key in self._down:
             self._down.remove(key)
 
-    def held(self) -> np.ndarray:
-        buttons = np.zeros(len(self.game.buttons), np.int64)
-        for key in [*self._tapped, *self._down]:
-            button, value = self.bindings[key]
-            buttons[button] = value
-        return buttons
+    def held(self, mask: Mask) -> list[int] | None:
+        """Return the buttons, or None if the game must wait for a key.
 
-    def take(self) -> np.ndarray:
-        """Return the buttons for a step, and forget the taps that it uses."""
-        buttons = self.held()
+        It must if resting is illegal, or if it has no way to rest, as a key gives the value 0.
+        """
+        keys = list(dict.fromkeys(reversed([*self._tapped, *self._down])))[:_MOST_KEYS]
+        for count in reversed(range(self._turns, len(keys) + 1)):
+            for latest_first in combinations(keys, count):
+                values = dict(self.bindings[key] for key in reversed(latest_first))
+                if mask.allows(buttons := [values.get(i, 0) for i in range(len(self.game.buttons))]):
+                    return buttons
+        return None
+
+    def forget_taps(self) -> None:
         self._tapped.clear()
-        return buttons

@@ -47,8 +47,8 @@ def save(charts: Sequence[Chart], actions: Sequence[str], path: Path) -> None:
             )
             scale = colors.LogNorm(1, max(10, chart.updates.max()))
             for axes, what, values, style in (
-                (value, "value", chart.q.max(axis=2), {"cmap": "viridis"}),
-                (stake, "best minus worst", np.ptp(chart.q, axis=2), {"cmap": "magma_r"}),
+                (value, "value", np.nanmax(chart.q, axis=2), {"cmap": "viridis"}),
+                (stake, "best minus worst", chart.stakes, {"cmap": "magma_r"}),
                 (updates, "updates", chart.updates, {"cmap": "cividis", "norm": scale}),
             ):
                 image = _map(axes, chart, values, what, **style)
@@ -59,8 +59,9 @@ def save(charts: Sequence[Chart], actions: Sequence[str], path: Path) -> None:
 
 def _best_actions(chart: Chart) -> np.ndarray:
     """Return each cell's best action, or -1 where less is at stake than a hundredth of the most."""
-    stakes = np.ptp(chart.q, axis=2)
-    return np.where(stakes > stakes[chart.updates > 0].max(initial=0) / 100, chart.q.argmax(axis=2), -1)
+    stakes, forced = chart.stakes, np.isfinite(chart.q).sum(axis=2) == 1
+    clear = stakes > stakes[chart.updates > 0].max(initial=0) / 100
+    return np.where(clear | forced, np.nanargmax(chart.q, axis=2), -1)
 
 
 def _map(axes: Any, chart: Chart, values: np.ndarray, what: str, **style: Any) -> Any:

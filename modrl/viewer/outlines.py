@@ -34,8 +34,7 @@ def draw_outlines(surface: pygame.Surface, picture: pygame.Rect, scale: float, p
         if depth < _MOST_NESTED and outline.colliderect(picture):
             placed.append((outline, module_colour(module), words, bold, chosen))
     for outline, colour, _, bold, chosen in reversed(placed):
-        if bold:
-            pygame.draw.rect(surface, BACK, outline.inflate(2, 2), 4, border_radius=5)
+        pygame.draw.rect(surface, BACK, outline.inflate(2, 2), 4 if bold else 2, border_radius=5)
         pygame.draw.rect(surface, INK if chosen else colour, outline, 1 + bold, border_radius=4)
     taken = [outline for outline, *_ in placed]
     for outline, colour, words, bold, _ in placed:

@@ -6,8 +6,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-import numpy as np
-
 from modrl.agent import Agent
 from modrl.errors import InputError
 from modrl.game import RUNNING, BaseGame
@@ -142,7 +140,7 @@ class Playback:
                 self._explain(self.explainer, step)
         self.steps.append(step)
         if self.person:
-            self._hand_over(self.keyboard.held())
+            self._hand_over()
         self.session.presses[self.exchange.length] = self.session.buttons
 
     def _explain(self, explainer: Explainer, step: Step) -> None:
@@ -169,15 +167,23 @@ class Playback:
             assert isinstance(self.agent, ModularAgent)
             self.agent.mute(module, muted)
 
-    def _hand_over(self, buttons: np.ndarray) -> None:
-        self.session.buttons[:] = buttons
-        self.steps[-1].owners = [PERSON] * len(buttons)
+    def _hand_over(self) -> None:
+        self.session.buttons[:] = self.keyboard.held(self.session.mask) or 0
+        self.session.keep_legal()
+        self.steps[-1].owners = [PERSON] * len(self.game.buttons)
+
+    @property
+    def awaited(self) -> bool:
+        """Whether the next step waits for a person's key."""
+        deciding = self.person and not self.ended and self.exchange.frame == 0
+        return bool(deciding and self.keyboard.held(self.session.mask) is None)
 
     def play_frame(self) -> None:
-        if self.ended:
+        if self.ended or self.awaited:
             return
         if self.person and self.exchange.frame == 0:
-            self._hand_over(self.keyboard.take())
+            self._hand_over()
+            self.keyboard.forget_taps()
         self.altered |= self.agent is not None and (self.person or bool(self.muted))
         with self._chance:
             self.session.step(frames=1)
@@ -198,7 +204,7 @@ class Playback:
         self._skip_to = 0
         if step < self.exchange.length + (self.exchange.frame > 0):
             self.seek(step)
-        while self.exchange.length < step and not self.ended:
+        while self.exchange.length < step and not (self.ended or self.awaited):
             self.step_forward()
 
     def toggle_mute(self, module: str) -> None:
@@ -207,7 +213,7 @@ class Playback:
 
     def toggle_person(self) -> None:
         self.person = not self.person
-        self.keyboard.take()
+        self.keyboard.forget_taps()
         self._reconsider()
 
     def _reconsider(self) -> None:
@@ -234,7 +240,8 @@ class Playback:
         elif self.ended:
             self._lingered += seconds * max(self.speed, 1)
             self.searching = self._lingered >= END_SECONDS
-        elif self.person and self.keyboard.awaited and self.exchange.frame == 0:
+        elif self.awaited:
+            self.keyboard.forget_taps()
             self._owed = 1.0
         else:
             self._owed += seconds * self.speed * self.view.fps
@@ -242,7 +249,7 @@ class Playback:
             while self._owed > 0.75 and time.perf_counter() < deadline:
                 self.play_frame()
                 self._owed -= 1
-                if self.person and self.keyboard.awaited and self.exchange.frame == 0:
+                if self.awaited:
                     break
             self._owed = min(self._owed, 0.75)
 

@@ -55,7 +55,7 @@ class Scene:
         selection = (self.panel.selected, self.panel.followed) if self.panel else None
         shown = playback.steps[-1], playback.ended, selection, sorted(playback.muted)
         parts: list[tuple[Any, pygame.Rect, Any]] = [
-            (self._head, pygame.Rect(0, 0, width, _HEAD), state),
+            (self._head, pygame.Rect(0, 0, width, _HEAD), (state, playback.awaited)),
             (self._stage, stage, (state, shown)),
             (self.timeline.draw, buttons, state),
             (self._foot, pygame.Rect(0, height - foot, width, foot), self.controls),
@@ -135,6 +135,7 @@ class Scene:
         notes = {
             "paused": playback.paused,
             f"speed {playback.speed:g}x": playback.speed != 1,
+            "waiting for a key": playback.awaited,
             "you play": playback.person and playback.agent,
             "altered": playback.altered,
             playback.cue.note: playback.cue.note,

@@ -38,21 +38,28 @@ class Chart:
     module: str
     axes: list[Axis]
     q: np.ndarray
-    """q[x, y, action]. A missing axis has one bin."""
+    """q[x, y, action]. A missing axis has one bin. It is NaN where the action was never legal."""
     updates: np.ndarray
     """updates[x, y], which is 0 where training never came."""
 
+    @property
+    def stakes(self) -> np.ndarray:
+        """The best Q-value less the worst, in each cell."""
+        return np.nanmax(self.q, axis=2) - np.nanmin(self.q, axis=2)
+
 
 class TableMaps:
-    """The visited states of every table of an agent."""
+    """The visited states of every table of an agent. `known` has each place's legal actions, if any."""
 
-    def __init__(self, store: Tables) -> None:
+    def __init__(self, store: Tables, known: np.ndarray) -> None:
         self.plan, self._tables, self._feature_name = (
             store.plan,
             store.shapes.tables,
             store.shapes.feature_name,
         )
-        self._saved = saved = store.save(np.zeros(0, np.int64), np.zeros(0, np.int64))[0]
+        saved, places = store.save(np.zeros(0, np.int64), np.zeros(0, np.int64))
+        self._saved, self._legal = saved, known[places] != 0
+        self._legal[~self._legal.any(axis=1)] = True
         self._updates = saved["visits"].sum(axis=1, dtype=np.float64)
         self._numbers = {table: number for number, table in enumerate(store.tables)}
 
@@ -138,8 +145,12 @@ class TableMaps:
         shape = len(lookups[0]), len(lookups[1])
         flat, weights, size = np.ravel_multi_index(places, shape), self._updates[entries], shape[0] * shape[1]
         counts = np.bincount(flat, weights, size).reshape(shape)
-        sums = [np.bincount(flat, weights * column, size) for column in self._saved["q"][entries].T]
-        mean = np.stack(sums, axis=1).reshape(*shape, -1) / np.maximum(counts, 1)[..., None]
+        shares = weights[:, None] * self._legal[entries]
+        sums, totals = (
+            np.stack([np.bincount(flat, column, size) for column in terms.T], axis=1).reshape(*shape, -1)
+            for terms in (shares * self._saved["q"][entries], shares)
+        )
+        mean = np.where(totals < (counts[..., None] > 0), np.nan, sums / np.maximum(totals, 1))
         return mean[np.ix_(*lookups)], counts[np.ix_(*lookups)]
 
     def _entries(self, table: Table) -> np.ndarray:

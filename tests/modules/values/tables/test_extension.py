@@ -93,7 +93,7 @@ def test_open_features_share_the_limit_on_states_and_say_when_it_is_tight():
 
 def test_maps_and_checks_leave_out_the_bins_that_nothing_reached(folder, command):
     agent = modrl.train(config())
-    maps, module = TableMaps(agent.model.stores[0]), agent.design.modules[0]
+    maps, module = TableMaps(agent.model.stores[0], agent.model.known), agent.design.modules[0]
     assert maps.chart(module).q.shape == (25, 1, 2)
     assert [(table.states, table.visited) for table in maps.coverage(module)] == [(25, 25)]
     assert json.loads(command("check", "ladder:game", "--json")[1])["findings"] == []

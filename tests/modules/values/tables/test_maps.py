@@ -20,7 +20,7 @@ def maps_of(module, entries, storage="dense"):
     visits = np.column_stack([updates - 1, np.ones(len(q))])
     entries = {"table": table, "state": state, "q": q, "visits": visits, "gate": np.zeros((len(q), 0))}
     agent.restore(agent.arrays() | entries)
-    return TableMaps(agent.model.stores[0]), agent.design.modules[0]
+    return TableMaps(agent.model.stores[0], agent.model.known), agent.design.modules[0]
 
 
 @pytest.mark.parametrize("storage", ["dense", "sparse"])
