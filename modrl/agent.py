@@ -16,7 +16,7 @@ from modrl.errors import InputError, RunError
 from modrl.game import BaseGame
 from modrl.interrupts import Pace, deferred_stop, saving
 from modrl.masks import UNKNOWN
-from modrl.rng import reseed
+from modrl.rng import handing_back, reseed
 from modrl.session import SCORE, Buffers, Session, Told, check_seed
 from modrl.storage import folder as storage
 from modrl.storage.header import Header, Origin, uses_of
@@ -110,7 +110,7 @@ class Agent(ABC):
         steps, and leaves an agent that can be saved or trained further.
         """
         steps = check_steps(steps)
-        with self._training:
+        with self._training, handing_back():
             if self._closed:
                 raise RunError("this agent is closed. To train it further, take a copy.deepcopy of it.")
             if self._pace is None:
@@ -161,6 +161,7 @@ class Agent(ABC):
         exchange.episode = check_seed(episode, "episode")
         exchange.seed = exchange.seed if seed is None else check_seed(seed)
         actor.seed_player(SCORE, exchange.seed, exchange.episode)
+        actor.restart()
 
     def close(self) -> None:
         """Close the copies of the game that training has started. The agent can then do all but train."""

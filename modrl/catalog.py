@@ -12,8 +12,8 @@ from msgspec.structs import replace
 
 from modrl.agent import Agent
 from modrl.config import paths
-from modrl.config.reading import Config, as_given, pinned
-from modrl.errors import InputError, inside, unknown
+from modrl.config.reading import Config, as_given, pinned, refuse_python_keys
+from modrl.errors import inside, unknown
 from modrl.game import BaseGame, Game, GameFactory
 from modrl.storage.header import Origin
 from modrl.usercode.loading import import_named, loaded_files
@@ -48,8 +48,7 @@ def make_game(config: Config, env: Any = None) -> BaseGame:
             from modrl.adapters.wrapping import wrap
 
             return wrap(config, env, compare=_comparing_copies.get())
-        if config.derive:
-            raise InputError("derive: this is for Gymnasium environments. Add the features to the game.")
+        refuse_python_keys(config)
         accepted = inspect.signature(found.build).parameters if isinstance(found, GameFactory) else {}
         if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in accepted.values()):
             for key in config.options:
@@ -86,7 +85,8 @@ def make_agent(config: Config, seed: int = 0, env: Any = None) -> Agent:
     options = {key: value for key, value in config.options.items() if key not in game.embedded}
     anchors = paths.anchors(paths.relative_paths(options), read)
     with inside(config.source):
-        agent = learner(replace(config, options=paths.anchored(config.options, anchors)), game, seed)
+        settled = {**game.settled, "options": paths.anchored(config.options, anchors)}
+        agent = learner(replace(config, **settled), game, seed)
     files = {} if game.embedded else read | {path: digest(path) for path in anchors.values()}
     files = {path: known for path, known in files.items() if known}
     agent.origin = Origin(given=as_given(config), files=files | loaded_files(config.places))

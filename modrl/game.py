@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -86,6 +86,23 @@ class Embedded(dict):
     """An option's value that a run has kept in place of files. It was checked when the run began."""
 
 
+class History(Protocol):
+    """How a game that is not `replayable` may yet return to a moment of training."""
+
+    def bookmark(self, midway: bool) -> dict[str, np.ndarray]:
+        """Return what `resume` needs beside the presses. It will replay an episode only if `midway`."""
+
+    def resume(self, bookmark: Mapping[str, np.ndarray], replay: Callable[[], None] | None) -> bool:
+        """Return to a bookmark, where `replay` plays its episode. Return whether all is as it was."""
+
+
+class Encoder(NamedTuple):
+    encode: Callable[[Any], None]
+    """Writes the features of an observation."""
+    restart: Callable[[], object] = int
+    """Forgets the observations so far, as an episode starts."""
+
+
 @dataclass(frozen=True)
 class Engine:
     """One running copy of a game: its state, and its functions as `Game` describes them."""
@@ -97,6 +114,7 @@ class Engine:
     prepare: Callable[[Record, int], None] | None = None
     legal: Bound | None = None
     close: Callable[[], None] | None = None
+    history: History | None = None
     keep: Any = None
     """The owner of the links in `state`, if it has any."""
 
@@ -131,6 +149,8 @@ class BaseGame:
     view: View | None = None
     version: int | str = 1
     """Change it when a feature, signal or button takes a new meaning. Runs of other versions are refused."""
+    settled: Mapping[str, Any] = field(default_factory=dict)
+    """Keys of the config that the game has worked out, and that a run keeps."""
     instance: Any = field(default=None, compare=False, repr=False)
     """The user's own Gymnasium environment, if the game comes from that and not from a name."""
     strayed: set[str] = field(default_factory=set, init=False, compare=False, repr=False)
@@ -179,8 +199,8 @@ class BaseGame:
         """Make a running copy that works on the buffers of `exchange` (see `modrl.session`)."""
         raise NotImplementedError
 
-    def encoder(self, features: np.ndarray) -> Callable[[Any], None]:
-        """Return a function that writes an observation of the game's Gymnasium environment to `features`."""
+    def encoder(self, features: np.ndarray) -> Encoder:
+        """Return what writes an observation of the game's Gymnasium environment to `features`."""
         shape = features.shape
 
         def encode(observation: Any) -> None:
@@ -192,7 +212,7 @@ class BaseGame:
                 pass
             raise InputError(f"an observation of this game is {shape[0]} numbers, not {observation!r:.200}.")
 
-        return encode
+        return Encoder(encode)
 
     def decoder(self, buttons: np.ndarray) -> Callable[[], Any]:
         """Return a function that gives `buttons` as an action of the game's Gymnasium environment."""
@@ -210,6 +230,16 @@ class BaseGame:
 
     def remember(self, arrays: Mapping[str, np.ndarray]) -> None:
         """Take back `memory()`, before any copy has started. Raise InputError if it does not fit."""
+
+    def silent_signals(self) -> list[str]:
+        """Return the signals that a config rewards, and that the game has yet to show that it has."""
+        return []
+
+    def retrying(self) -> "BaseGame":
+        """Return the game for training that goes back within episodes, or raise InputError."""
+        if not self.replayable:
+            raise InputError("learner.retries: this game's episodes cannot be replayed. Set it to 0.")
+        return self
 
     def twin(self) -> "BaseGame":
         """Return the game for a copy of an agent. Playing either must not change the other."""
@@ -292,6 +322,19 @@ class Game(BaseGame):
             observe=Bound(self.observe, state, features),
             prepare=self.prepare,
         )
+
+
+def random_presses(game: BaseGame, steps: int) -> np.ndarray:
+    """Return a row of random values for a session's buttons, for each of `steps` steps."""
+    random = np.random.default_rng(0)
+    return np.column_stack(
+        [
+            random.uniform(max(button.span[0], -1e6), min(button.span[1], 1e6), steps).view(np.int64)
+            if button.span
+            else random.integers(button.values, size=steps)
+            for button in game.buttons.values()
+        ]
+    )
 
 
 def _check_parts(owner: object, **kinds: type) -> None:

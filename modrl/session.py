@@ -48,6 +48,7 @@ _EXCHANGE_FIELDS = [
     ("masked", "i8"),  # With `sizes` and `mask`, the legal actions; see `modrl.masks`.
     ("status", "i8"),
     ("length", "i8"),
+    ("repeats", "i8"),  # How many presses `rewind` is repeating. The game's `reset` may skip some of them.
     ("frame", "i8"),  # Frames played of the current step; only a viewer ever sees it above 0.
     ("reward", "f8"),
     ("finished", "i8"),  # Episodes ended so far. The last is history[(finished - 1) % HISTORY].
@@ -194,6 +195,7 @@ def advance(exchange: Record, frames: int) -> int:
 @helper
 def rewind(exchange: Record, steps: int) -> None:
     """Start episode `exchange.episode` again, and repeat its first `steps` presses."""
+    exchange.repeats = steps
     begin(exchange)
     while exchange.length < steps and exchange.status == RUNNING:
         presses = part(view(exchange.presses, np.int64), _next_press(exchange), exchange.button_count)
@@ -272,7 +274,7 @@ class Told(Buffers):
     def __init__(self, game: BaseGame) -> None:
         super().__init__(game)
         self._watch_features(_refuse_stray)
-        self.encode, self.decode = game.encoder(self.features), game.decoder(self.buttons)
+        (self.encode, self.restart), self.decode = game.encoder(self.features), game.decoder(self.buttons)
         self.inspect = partial(direct(_inspect_given, self.exchanges), self.exchanges)
         self.mask.form[0] = UNKNOWN
 
@@ -299,9 +301,15 @@ def _refuse_stray(game: BaseGame, name: str, value: float) -> None:
         )
 
 
-def _note_stray(game: BaseGame, name: str, value: float) -> None:
+def moment(episode: int, step: int) -> str:
+    """Name a step for a message, with a space in front. Step 0 is the reset."""
+    return f" at step {step} of episode {episode}"
+
+
+def _note_stray(exchange: Record, game: BaseGame, name: str, value: float) -> None:
     if math.isnan(value):
-        raise GameError(f"the feature {name} is NaN. Fix the game, then resume the run.")
+        when = moment(exchange.episode, exchange.length)
+        raise GameError(f"the feature {name} is NaN{when}. Fix the game, then resume the run.")
     if name in game.features and game.strayed.isdisjoint(game.features):
         warnings.warn(
             f"{name} was {value:g}, outside its declared range of {_declared(game.features[name])}. "
@@ -336,7 +344,7 @@ class Session(Buffers):
     ) -> None:
         super().__init__(game, exchanges)
         exchange = self.exchange
-        self._watch_features(_note_stray)
+        self._watch_features(partial(_note_stray, exchange))
         self._advance: Callable[..., int] | None = None
         self.presses = np.zeros((game.max_steps, len(game.buttons)), np.int64)
         exchange.stream, exchange.seed = stream, check_seed(seed)
@@ -397,6 +405,7 @@ class Session(Buffers):
             "counts": np.array([exchange.episode, exchange.playing, exchange.finished, exchange.cleared]),
             "reward_sum": np.array(exchange.reward_sum),
             "presses": self.presses[: exchange.length if exchange.playing or ended else 0].copy(),
+            **(self.engine.history.bookmark(bool(exchange.playing or ended)) if self.engine.history else {}),
         }
 
     @staticmethod
@@ -421,11 +430,15 @@ class Session(Buffers):
         episode, playing, exchange.finished, exchange.cleared = bookmark["counts"].tolist()
         exchange.episode, exchange.playing, exchange.reward_sum = episode, 0, bookmark["reward_sum"]
         self.presses[: len(presses)], exchange.length = presses, len(presses)
-        if playing and self.game.replayable:
+        exact = self.game.replayable
+        if exact and playing:
             self.begin(episode, len(presses))
-        elif playing:
-            exchange.episode += 1
-        return bool(exchange.playing == playing)
+        elif not exact and (history := self.engine.history):
+            replay = partial(self.begin, episode - 1 + playing, len(presses))
+            exact = history.resume(bookmark, replay if playing or len(presses) else None)
+        if not exact:
+            exchange.episode, exchange.playing = episode + playing, 0
+        return bool(exchange.playing == playing and (exact or not len(presses)))
 
     def __enter__(self) -> Self:
         return self

@@ -10,12 +10,13 @@ from modrl.adapters.gymnasium import simulator
 from modrl.adapters.gymnasium.derived import find_derived
 from modrl.adapters.gymnasium.game import build, trial
 from modrl.adapters.gymnasium.instances import maker_of
-from modrl.adapters.gymnasium.layers import is_patched, peel
+from modrl.adapters.gymnasium.layers import is_patched, layers, peel
 from modrl.adapters.gymnasium.lending import Lender
 from modrl.adapters.gymnasium.making import Maker
 from modrl.adapters.gymnasium.names import INSTANCE
 from modrl.adapters.gymnasium.trials import warn_if_copies_differ
-from modrl.config.reading import Config
+from modrl.adapters.gymnasium.wrappers import Wrappers
+from modrl.config.reading import Config, refuse_python_keys
 from modrl.errors import InputError, inside
 from modrl.game import BaseGame
 
@@ -36,17 +37,24 @@ def wrap(config: Config, env: Any = None, *, compare: bool = True) -> BaseGame:
     with inside("derive"):
         derived = find_derived(config.derive, config.places) if config.derive else None
     source: Maker | Lender
+    added_layers = 0
     if env is None:
-        source = Maker(config.game, config.options, config.places)
+        source = Maker(config.game, config.options, config.places, config.wrappers)
+    elif config.wrappers:
+        source = Lender(Wrappers(config.wrappers, config.places)(_checked(env)))
+        added_layers = len(layers(source.env)) - len(layers(env))
     else:
         may_compile = not derived and (_inner_game(_checked(env)) or simulator.is_task(env))
         source = (maker_of(env) if may_compile else None) or Lender(env)
-    if isinstance(source, Lender) and not derived and type(env.unwrapped) is GameEnv and _inner_game(env):
+    unchanged = not (derived or config.wrappers)
+    if isinstance(source, Lender) and unchanged and type(env.unwrapped) is GameEnv and _inner_game(env):
+        refuse_python_keys(config)
         return replace(_limited(env), instance=env)
     with trial(source) as sample:
-        if isinstance(source, Maker) and not derived and _inner_game(sample):
+        if isinstance(source, Maker) and unchanged and _inner_game(sample):
+            refuse_python_keys(config)
             return _limited(sample)
-        game = build(source, sample, derived, masks=config.learner.get("masks") is not False)
+        game = build(source, sample, derived, config, added_layers)
         if simulator.is_task(sample):
             from modrl.adapters.mujoco import accelerate
 

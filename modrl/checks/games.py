@@ -12,8 +12,8 @@ from modrl.adapters.gymnasium.masks import Probe
 from modrl.checks.findings import Finding
 from modrl.checks.sample import SECONDS
 from modrl.errors import GameError
-from modrl.game import RUNNING, BaseGame, Game
-from modrl.modules.sampling import random_presses, within
+from modrl.game import RUNNING, BaseGame, Game, random_presses
+from modrl.modules.sampling import within
 from modrl.session import TUNE, Session
 
 _EPISODES, _STEPS = 12, 200

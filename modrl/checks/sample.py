@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from modrl.agent import Agent
-from modrl.game import RUNNING, BaseGame
-from modrl.modules.sampling import random_presses, within
+from modrl.game import RUNNING, BaseGame, random_presses
+from modrl.modules.sampling import within
 from modrl.session import TUNE, Session
 
 SECONDS = 3.0

@@ -28,6 +28,16 @@ class Config(Settings):
     modules: dict[str, Any] = msgspec.field(default_factory=dict)
     derive: str | None = None
     """`module:name` of a function that adds features and signals to a Gymnasium environment."""
+    buttons: dict[str, Any] = msgspec.field(default_factory=dict)
+    """A name for each number of an environment's action, with the names of its values."""
+    wrappers: list[Any] = msgspec.field(default_factory=list)
+    """Each is `module:Class`, or a table of that `name` and its arguments."""
+    slots: dict[str, int] = msgspec.field(default_factory=dict)
+    """How many of each kind of an environment's objects are seen at once."""
+    signals: list[str] = msgspec.field(default_factory=list)
+    """Names in an environment's `info["signals"]` that are to be taken on trust."""
+    conventions: bool = True
+    """Whether an environment's lists of objects, `info` and `metadata` are read."""
     source: str = ""
     """The file or built-in name that the config came from, for messages."""
     places: dict[str, str] = msgspec.field(default_factory=dict)
@@ -35,8 +45,22 @@ class Config(Settings):
 
 
 def as_given(config: Config) -> dict[str, Any]:
-    """Return a config as plain tables. Its options stay exactly what they are."""
-    return plain(replace(config, options={})) | {"options": config.options}
+    """Return a config as plain tables. Its options and its wrappers' arguments stay exactly what they are."""
+    exact = {"options": config.options, "wrappers": config.wrappers}
+    return plain(replace(config, options={}, wrappers=[])) | exact
+
+
+def refuse_python_keys(config: Config) -> None:
+    """Refuse for a compiled game the keys that only a Gymnasium environment takes."""
+    for key, fix in {
+        "derive": "Add the features to the game",
+        "buttons": "Name them in the game, as in Button(3, labels=[...])",
+        "wrappers": "Name the game's Gymnasium id, or change the game itself",
+        "slots": "Give the number in the game's Objects",
+        "signals": "List them in the game",
+    }.items():
+        if getattr(config, key):
+            raise InputError(f"{key}: this is for Gymnasium environments. {fix}.")
 
 
 def named_modules(config: Config | Mapping[str, Any]) -> list[str]:
@@ -49,6 +73,9 @@ def named_modules(config: Config | Mapping[str, Any]) -> list[str]:
     modules = table(values, "modules")
     names = [values.get("game"), values.get("derive"), table(values, "gate").get("kind")]
     names += [table(modules, name).get("values") for name in modules]
+    wrappers = values.get("wrappers")
+    for entry in wrappers if isinstance(wrappers, list | tuple) else ():
+        names.append(entry.get("name") if isinstance(entry, Mapping) else entry)
     return list(dict.fromkeys(n.partition(":")[0] for n in names if isinstance(n, str) and ":" in n))
 
 
@@ -86,9 +113,14 @@ def load_config(
             values = _override(values, nest(key, value), folder)
     with inside(values.get("source")):
         options = values.get("options", {})  # They are the game's to judge, and may be infinite.
-        config = convert(values | {"options": {} if isinstance(options, Mapping) else options}, Config)
+        wrappers = values.get("wrappers", [])
+        empty = {
+            "options": {} if isinstance(options, Mapping) else options,
+            "wrappers": [] if isinstance(wrappers, list | tuple) else wrappers,
+        }
+        config = replace(convert(values | empty, Config), options=dict(options), wrappers=list(wrappers))
     beside = [Path(config.source).parent] if config.source.endswith(".toml") else []
-    return pinned(replace(config, options=dict(options)), *([folder] if folder else []), *beside)
+    return pinned(config, *([folder] if folder else []), *beside)
 
 
 def _override(values: dict[str, Any], changes: Mapping[str, Any], folder: Path | None) -> dict[str, Any]:

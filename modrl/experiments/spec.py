@@ -63,6 +63,9 @@ class _File(_Game):
     games: list[str] | Table = msgspec.field(default_factory=list)
 
 
+_GAME_TABLES = ("options", "buttons", "slots")
+_GAME_KEYS = ("game", "steps", "derive", "wrappers", "signals", "conventions", *_GAME_TABLES)
+"""What a game's own `base` gives to a method that has another."""
 _CONFIG_KEYS = [key for key in Config.__struct_fields__ if key not in ("source", "places")]
 
 
@@ -208,9 +211,15 @@ def _grid_of(game: str, method: str, baseline: str, layers: list[Table], folder:
     *changes, last = (_config_keys(layer, folder) for layer in layers)
     if "base" in layers[1] and plan.base != layers[1]["base"]:
         played = load_config(_base(layers[1]["base"], folder))
-        taken = {key: getattr(played, key) for key in ("game", "steps", "options", "derive")}
+        taken = {key: getattr(played, key) for key in _GAME_KEYS}
         places = {name: played.places[name] for name in named_modules(taken) if name in played.places}
-        changes = [{"options": False}, {"options": {}}, taken, {"places": places}, *changes]
+        changes = [
+            dict.fromkeys(_GAME_TABLES, False),
+            {key: {} for key in _GAME_TABLES},
+            taken,
+            {"places": places},
+            *changes,
+        ]
     axes = dict(_leaves(plan.grid, ""))
     _limit(math.prod(map(len, axes.values())), MAX_TRIALS, "points in the grid")
     for point in product(*axes.values()):

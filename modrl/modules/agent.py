@@ -8,7 +8,7 @@ import numpy as np
 from modrl.agent import Agent
 from modrl.compiled.links import direct
 from modrl.config.reading import Config
-from modrl.errors import GameError, InputError, unknown
+from modrl.errors import GameError, unknown
 from modrl.game import BaseGame
 from modrl.modules import deciding, learning
 from modrl.modules.design import Design
@@ -39,13 +39,12 @@ class ModularAgent(Agent):
 
     @cached_property
     def sessions(self) -> list[Session]:
-        if self.design.learner.retries and not self.game.replayable:
-            raise InputError("learner.retries: this game's episodes cannot be replayed. Set it to 0.")
-        session = Session(self.game, self.seed, TRAIN)
-        if not self.game.replayable:
-            self.trainer.record.retry_before = 0
+        session = Session(
+            self.game.retrying() if self.design.learner.retries else self.game, self.seed, TRAIN
+        )
         if self._bookmark and not session.resume(self._bookmark):
             self.trainer.drop_trail()
+            self.trainer.record.retry_before = 0
         return [session]
 
     @cached_property

@@ -14,6 +14,7 @@ from modrl.errors import InputError, unknown
 from modrl.game import BaseGame
 from modrl.modules import settings
 from modrl.modules.ballot import MAX_ACTIONS, MAX_GATED_BUTTONS, MAX_MODULES, NOBODY, Gate
+from modrl.modules.defaults import default_modules
 from modrl.modules.gates import GATES, find_gate
 from modrl.modules.values.contract import Module, Plan, Values
 from modrl.modules.values.kinds import KINDS, find_kind
@@ -37,7 +38,7 @@ class Design:
     ) -> None:
         self.game, self._asked = game, config
         places = config.places
-        tables = convert_each(config.modules or {"all": {}}, dict[str, Any], "modules")
+        tables = convert_each(config.modules or default_modules(game, config), dict[str, Any], "modules")
         kinds = {}
         for name, table in tables.items():
             named = convert(table.get("values", _TABLE), str, where := f"modules.{name}.values")
@@ -137,13 +138,17 @@ class Design:
             )
         self.gating = replace(gating, order=[*order, *(name for name in modules if name not in order)])
         sizes = dict(zip(self.game.buttons, self.sizes, strict=True))
+        idle = dict.fromkeys(sizes, 0)
         for name, value in gating.idle.items():
             if name not in sizes:
                 raise unknown("button", name, sizes, "gate.idle")
-            if value >= sizes[name]:
+            labels = list(self.game.buttons[name].labels)
+            if isinstance(value, str) and value not in labels:
+                raise unknown("value", value, labels or map(str, range(sizes[name])), f"gate.idle.{name}")
+            idle[name] = labels.index(value) if isinstance(value, str) else value
+            if idle[name] >= sizes[name]:
                 raise InputError(f"gate.idle.{name}: expected a whole number from 0 to {sizes[name] - 1}.")
-        idle = [gating.idle.get(name, 0) for name in sizes]
-        self.idle = int(np.ravel_multi_index(idle, self.sizes, order="F"))
+        self.idle = int(np.ravel_multi_index([*idle.values()], self.sizes, order="F"))
 
     def _choose_bootstraps(self, modules: Sequence[settings.Module]) -> None:
         """Fill in the gate's defaults. A single voter is plain Q-learning."""

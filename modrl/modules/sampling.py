@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from modrl.game import BaseGame
+from modrl.game import BaseGame, random_presses
 from modrl.rng import GlobalGenerators
 from modrl.session import TRAIN, Session
 
@@ -28,19 +28,6 @@ def within(steps: int, seconds: float) -> Iterator[int]:
         elif step and time.monotonic() - started > seconds * (0.25 if step in rungs else 1.5):
             return
         yield step
-
-
-def random_presses(game: BaseGame, steps: int) -> np.ndarray:
-    """Return a row of random values for a session's buttons, for each of `steps` steps."""
-    random = np.random.default_rng(0)
-    return np.column_stack(
-        [
-            random.uniform(max(button.span[0], -1e6), min(button.span[1], 1e6), steps).view(np.int64)
-            if button.span
-            else random.integers(button.values, size=steps)
-            for button in game.buttons.values()
-        ]
-    )
 
 
 def sample_features(game: BaseGame) -> np.ndarray:

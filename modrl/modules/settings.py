@@ -65,6 +65,6 @@ class Gating(Settings):
 
     kind: str = "sum"
     order: list[str] | None = None
-    idle: dict[str, Annotated[int, Meta(ge=0)]] = field(default_factory=dict)
+    idle: dict[str, Annotated[int, Meta(ge=0)] | str] = field(default_factory=dict)
     state: list[str] | None = None
     reward: dict[str, Finite] = field(default_factory=lambda: {"reward": 1.0})

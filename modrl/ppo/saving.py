@@ -75,7 +75,7 @@ def scatter(
     ):
         raise ValueError("the learner's state is out of range")
     bookmarks = [
-        {name: arrays[f"env{copy}.{name}"] for name in ("counts", "reward_sum", "presses")}
+        {name.partition(".")[2]: array for name, array in arrays.items() if name.startswith(f"env{copy}.")}
         for copy in range(state["envs"] if collected else 0)
     ]
     for bookmark in bookmarks:

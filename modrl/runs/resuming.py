@@ -18,7 +18,7 @@ from modrl.storage import folder as storage
 from modrl.usercode.loading import loaded_files
 from modrl.usercode.reads import digest
 
-_FREE = ("steps", "source", "places", "options")
+_FREE = ("steps", "source", "places", "options", "signals", "conventions")
 """The keys that may differ, or that are compared apart."""
 _WORKED_OUT = ("ranges", "extend")
 _ABSENT = object()
@@ -50,6 +50,7 @@ def resume(folder: Path, wanted: Config, seed: int | None, env: Any) -> Agent:
     agent = open_run(folder, env, wanted.places)
     refuse(next(_contradictions(_compared(asked), as_given(agent.config)), None))
     refuse(next(_option_differences(wanted.options, given["options"], agent), None))
+    refuse(None if wanted.conventions or not agent.config.conventions else "conventions = true")
     refuse(next(_omissions(given, wanted, agent), None))
     agent.config = replace(agent.config, steps=wanted.steps)
     files = {path: digest(path) for path in agent.origin.files} | loaded_files(agent.config.places)
@@ -83,6 +84,8 @@ def _contradictions(asked: dict[str, Any], saved: dict[str, Any]) -> Iterator[st
             value = [*value, *(name for name in found if name not in value)]
         if found is _ABSENT and path[0] == "modules" and path[1:] and path[1] not in saved["modules"]:
             yield f"no module {path[1]}"
+        elif path == ("wrappers",):
+            yield from [_difference("wrappers", found, value)] * (not _same(found, value))
         elif found != value and not (value == {} and isinstance(found, Mapping)):
             yield _difference(".".join(path), found, value)
 

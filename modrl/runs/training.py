@@ -1,6 +1,7 @@
 """Training an agent of any learner: the learning curve, checkpoints, stopping and resuming."""
 
 import time
+import warnings
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from os import PathLike
@@ -101,6 +102,12 @@ def carry_on(
                 due = time.monotonic() + max(CHECKPOINT_SECONDS, 33 * (time.monotonic() - started))
         if folder:
             agent.checkpoint(folder)
+    if total and agent.steps >= total and (silent := agent.game.silent_signals()):
+        warnings.warn(
+            f'the game never gave {" or ".join(silent)} in info["signals"], so the reward for that taught '
+            "nothing. Check the name.",
+            stacklevel=1,
+        )
 
 
 def _measure(agent: Agent) -> dict[str, float | None]:

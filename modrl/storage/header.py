@@ -1,6 +1,6 @@
 """All of a checkpoint that is not arrays. docs/runs.md describes each key."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any
 
 import msgspec
@@ -85,22 +85,24 @@ def _button(button: Button) -> dict[str, Any]:
 
 
 def savable(config: Config) -> Config:
-    """Return a config with its options as JSON holds them, or refuse one that a run cannot keep."""
-    options = {}
-    for key, value in config.options.items():
+    """Return a config with its options and wrappers as JSON holds them, or refuse what a run cannot keep."""
+
+    def encoded(value: Any, where: str) -> Any:
         try:
-            options[key] = literals.encode(value)
+            return literals.encode(value)
         except TypeError as error:
             raise InputError(
-                f"options.{key}: a run cannot keep this, as {error}. Use numbers, text, lists, tuples, sets, "
+                f"{where}: a run cannot keep this, as {error}. Use numbers, text, lists, tuples, sets, "
                 "dicts or arrays, or make the environment yourself and give it as env=."
             ) from None
-    return replace(config, options=options)
+
+    options = {key: encoded(value, f"options.{key}") for key, value in config.options.items()}
+    return replace(config, options=options, wrappers=encoded(config.wrappers, "wrappers"))
 
 
 def to_json(header: Header) -> bytes:
     config = savable(header.config)
-    given = header.origin.given | {"options": literals.encode(header.origin.given.get("options", {}))}
+    given = _converted(header.origin.given, literals.encode)
     fields = msgspec.to_builtins(replace(header, config=config, origin=replace(header.origin, given=given)))
     return msgspec.json.encode(fields | {"uses": literals.encode(fields["uses"])})
 
@@ -109,5 +111,13 @@ def from_fields(fields: dict[str, Any]) -> Header:
     """Build a header from the JSON of the present format."""
     header = msgspec.convert(fields | {"uses": literals.decode(fields["uses"])}, Header)
     header.config.options = {key: literals.decode(value) for key, value in header.config.options.items()}
-    header.origin.given["options"] = literals.decode(header.origin.given.get("options", {}))
+    header.config.wrappers = literals.decode(header.config.wrappers)
+    header.origin.given = _converted(header.origin.given, literals.decode)
     return header
+
+
+def _converted(given: dict[str, Any], convert: Callable[[Any], Any]) -> dict[str, Any]:
+    return given | {
+        "options": convert(given.get("options", {})),
+        "wrappers": convert(given.get("wrappers", [])),
+    }

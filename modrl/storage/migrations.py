@@ -29,12 +29,12 @@ _DEFAULTS_1: Fields = {
 def _from_1(fields: Fields, arrays: Arrays) -> None:
     """Format 1 had no record of what was given or of ranges. A policy or an arbiter saw every feature.
 
-    Masks were ignored.
+    Masks were ignored, and so were an environment's lists of objects and all else in its `info`.
     """
     config = fields["config"]
     config["options"] = {key: literals.encode(value) for key, value in config["options"].items()}
     fields |= {"origin": {"given": _given_1(config, fields["features"])}, "uses": {}, "strayed": []}
-    config["learner"]["masks"] = False
+    config["learner"]["masks"] = config["conventions"] = False
     if config["learner"].get("kind", "q") != "q":
         config["learner"]["state"] = fields["features"]
     elif config["gate"].get("state") is None:

@@ -19,12 +19,17 @@ from modrl.compiled.cache import global_names
 from modrl.errors import InputError
 
 
-def duplicate(env: Any) -> Any:
-    """Return a copy that shares no state with `env`. Raise InputError if there can be none."""
+class Uncopyable(InputError):
+    reason = ""
+
+
+def duplicate(env: Any, memo: dict[int, Any] | None = None) -> Any:
+    """Return a copy that shares no state with `env`, or raise InputError. `memo` is as for `deepcopy`."""
+    memo = {} if memo is None else memo
     try:
         _refuse_foreign_views(env)
         holders = [part for _, part in parts(env)]
-        memo = _stand_ins(holders)
+        memo |= _stand_ins(holders)
         blank = [part for part in holders if isinstance(part, EzPickle)]
         memo |= {id(part): object.__new__(type(part)) for part in blank}
         for part in blank:
@@ -124,7 +129,9 @@ def _fill(item: Any, attributes: dict[str, Any]) -> None:
 
 
 def _refusal(env: Any, verb: str, cause: Exception) -> InputError:
-    return InputError(
+    refusal = Uncopyable(
         f"this instance of {type(env.unwrapped).__name__} cannot be {verb} ({cause}). Save the agent with "
         "agent.save(RUN), and open it with modrl.load(RUN, env=...) on another instance."
     )
+    refusal.reason = str(cause)
+    return refusal

@@ -18,10 +18,16 @@ class Frames:
     def __init__(self) -> None:
         self._last: np.ndarray | None = None
         self._unit_floats = True
+        self.size = 0, 0
+        """That of the surface that it last painted."""
 
     def pixels(self, env: Any) -> np.ndarray:
         """Render a frame, and return it with the shape (height, width, 3)."""
+        chance = getattr(env.unwrapped.np_random, "bit_generator", None)
+        state = chance and chance.state
         rendered = env.render()
+        if chance:  # What is drawn by chance must not change the episode.
+            chance.state = state
         if isinstance(rendered, list) and not rendered and self._last is not None:
             return self._last  # A list holds only the frames since the last call.
         if (frame := _as_image(rendered)) is None:
@@ -48,7 +54,7 @@ class Frames:
         import pygame
 
         picture, area = pygame.surfarray.make_surface(self.pixels(env).swapaxes(0, 1)), surface.get_rect()
-        place = picture.get_rect().fit(area)
+        place, self.size = picture.get_rect().fit(area), area.size
         if picture.get_size() != area.size:
             picture = pygame.transform.scale(picture, place.size)
             surface.fill("black")
@@ -80,8 +86,8 @@ def _is_frame(item: Any) -> bool:
 class RenderedView(View):
     """A view whose size is that of a first frame, which is rendered only when someone asks."""
 
-    def __init__(self, draw: Callable[[Any, Any], None], first: Callable[[], np.ndarray], fps: float) -> None:
-        vars(self).update(draw=draw, fps=fps, keys={}, _first=first)
+    def __init__(self, first: Callable[[], np.ndarray], **others: Any) -> None:
+        vars(self).update(others, _first=first)
 
     @cached_property
     def size(self) -> tuple[int, int]:

@@ -5,7 +5,7 @@ import re
 import sys
 import threading
 import weakref
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from typing import Any
@@ -14,6 +14,7 @@ import gymnasium
 
 from modrl.adapters.gymnasium import simulator
 from modrl.adapters.gymnasium.names import creator_of, find
+from modrl.adapters.gymnasium.wrappers import Wrappers
 from modrl.errors import InputError, unknown
 from modrl.usercode.loading import using
 
@@ -23,9 +24,12 @@ _closing = threading.RLock()
 class Maker:
     """Makes environments from an id or a class, and its options. Each is closed when it is released."""
 
-    def __init__(self, name: str, options: Mapping[str, Any], places: Mapping[str, str]) -> None:
+    def __init__(
+        self, name: str, options: Mapping[str, Any], places: Mapping[str, str], wrappers: Sequence[Any] = ()
+    ) -> None:
         self.name, self.options, self.places = name, dict(options), dict(places)
         spec, self._home = find(name, places)
+        self._wrap = Wrappers(wrappers, places)
         with self._explaining():
             self.spec = replace(spec, entry_point=creator_of(spec, self._home))
         if "game" in options and getattr(self.spec.entry_point, "__module__", "").startswith("modrl."):
@@ -50,6 +54,7 @@ class Maker:
             env = gymnasium.make(self.spec, **options)
         with ExitStack() as failing:
             failing.callback(_close, env)
+            env = self._wrap(env)
             if drawing:
                 simulator.prepare_to_draw(env, follow="default_camera_config" not in options)
             failing.pop_all()

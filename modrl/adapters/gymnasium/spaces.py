@@ -2,11 +2,11 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
@@ -18,6 +18,26 @@ EXACT = 2**24
 """Features are float32, which holds whole numbers up to here. A Box's bound beyond it counts as none."""
 MISFIT = (TypeError, ValueError, KeyError, IndexError, OverflowError)
 """What a writer raises for an observation that does not fit."""
+
+
+Path = tuple[Any, ...]
+Writer = Callable[[Any], None]
+
+
+class Unfit(ValueError):
+    """A misfit that says what it is."""
+
+
+class Listing(NamedTuple):
+    """A `Sequence` of `Dict`s under a key."""
+
+    name: str
+    path: Path
+    space: Any
+
+
+def name_of(path: Path, whole: str = "observation") -> str:
+    return whole + "".join(f"[{key!r}]" for key in path)
 
 
 class Check(Enum):
@@ -59,19 +79,24 @@ class _Leaf:
         return list(pairs)
 
 
-def _leaves(space: Any, limit: int) -> tuple[list[_Leaf], list[str]]:
-    """Return the parts of a space that hold up to `limit` numbers in all, and why any others do not."""
+def _leaves(space: Any, limit: int, listings: list[Listing] | None = None) -> tuple[list[_Leaf], list[str]]:
+    """Return the parts of a space that hold up to `limit` numbers in all, and why any others do not.
+
+    Lists of objects are added to `listings`, if that is given.
+    """
     leaves: list[_Leaf] = []
     unusable: list[str] = []
 
     def visit(part: Any, path: tuple[Any, ...], stem: str) -> None:
-        name, start = "".join(f"[{key!r}]" for key in path), leaves[-1].place.stop if leaves else 0
+        name, start = name_of(path, ""), leaves[-1].place.stop if leaves else 0
         if isinstance(part, spaces.Dict):
             for key, inner in part.spaces.items():
                 visit(inner, (*path, key), f"{stem}_{key}" if stem else str(key))
         elif isinstance(part, spaces.Tuple):
             for index, inner in enumerate(part.spaces):
                 visit(inner, (*path, index), stem)
+        elif listings is not None and stem and _is_listing(part) and all(stem != o.name for o in listings):
+            listings.append(Listing(stem, path, part))
         elif not isinstance(part, spaces.Box | spaces.Discrete | spaces.MultiBinary | spaces.MultiDiscrete):
             unusable.append(f"{name} is a {type(part).__name__}, which has no fixed list of numbers")
         elif start + (size := math.prod(part.shape or ())) > limit:
@@ -81,6 +106,11 @@ def _leaves(space: Any, limit: int) -> tuple[list[_Leaf], list[str]]:
 
     visit(space, (), "")
     return leaves, unusable
+
+
+def _is_listing(space: Any) -> bool:
+    inner = isinstance(space, spaces.Sequence) and space.feature_space
+    return isinstance(inner, spaces.Dict) and len(inner) > 0
 
 
 def _elements(leaves: list[_Leaf], default: str) -> Iterator[tuple[str, _Leaf, float, float]]:
@@ -100,15 +130,17 @@ def _elements(leaves: list[_Leaf], default: str) -> Iterator[tuple[str, _Leaf, f
 
 
 class Observations:
-    """An observation space's features."""
+    """An observation space's features, and with `objects` its lists of objects."""
 
-    def __init__(self, space: Any) -> None:
-        self.space = space
-        self._leaves, unusable = _leaves(space, MAX_FEATURES)
-        self.left_out = "; ".join(f"observation{reason}" for reason in unusable)
+    def __init__(self, space: Any, *, objects: bool = False, called: str = "observation") -> None:
+        self.space, self.listings = space, list[Listing]()
+        self.keys: dict[Path, frozenset[Any]] = {}
+        """The keys that each dict had at first, if they are to stay the same."""
+        self.leaves, unusable = _leaves(space, MAX_FEATURES, self.listings if objects else None)
+        self.left_out = "; ".join(f"{called}{reason}" for reason in unusable)
         """Which parts give no features, and why."""
         self.features = {}
-        for name, leaf, low, high in _elements(self._leaves, "obs"):
+        for name, leaf, low, high in _elements(self.leaves, "obs"):
             if not isinstance(leaf.space, spaces.Box) and max(-low, high) > EXACT:
                 raise InputError(
                     f"the observation's {name} reaches {max(low, high, key=abs):,.0f}, over the limit of "
@@ -116,20 +148,39 @@ class Observations:
                 )
             self.features[name] = Feature(low, high, whole=leaf.whole)
 
-    def writer(self, features: np.ndarray, check: Check = Check.SIZE) -> Callable[[Any], None]:
-        """Return a function that writes an observation at the start of `features`, or raises a MISFIT."""
-        leaves = {leaf.path: leaf for leaf in self._leaves}
+    def fix_keys(self, value: Any, space: Any = None, path: Path = ()) -> None:
+        """Take an observation's keys as the only ones that there are."""
+        inner = _inner(space := self.space if space is None else space)
+        with suppress(*MISFIT):
+            if isinstance(space, spaces.Dict) and isinstance(value, Mapping):
+                self.keys[path] = frozenset([*self.keys.get(path, ()), *value, *inner])
+            for key, part in inner.items():
+                self.fix_keys(value[key], part, (*path, key))
+
+    def writer(
+        self, features: np.ndarray, check: Check = Check.SIZE, lists: Mapping[Path, Writer] | None = None
+    ) -> Writer:
+        """Return a function that writes an observation at the start of `features`, or raises a MISFIT.
+
+        It passes each list of objects to its function in `lists`.
+        """
+        leaves = {leaf.path: leaf for leaf in self.leaves}
 
         def build(space: Any, path: tuple[Any, ...]) -> Callable[[Any], None] | None:
             if not isinstance(space, spaces.Dict | spaces.Tuple):
-                return _leaf_writer(leaves[path], features, check) if path in leaves else None
-            inner = dict(enumerate(space.spaces)) if isinstance(space, spaces.Tuple) else space.spaces
+                return (
+                    _leaf_writer(leaves[path], features, check) if path in leaves else (lists or {}).get(path)
+                )
+            inner = _inner(space)
             parts = [(key, write) for key, part in inner.items() if (write := build(part, (*path, key)))]
-            size, wrong = len(inner), (bytes, dict) if isinstance(space, spaces.Tuple) else ()
-            exact = check is Check.SHAPE
+            size = len(self.keys.get(path, inner))
+            wrong = (bytes, dict) if isinstance(space, spaces.Tuple) else ()
+            exact = check is Check.SHAPE or path in self.keys
 
             def write_parts(value: Any) -> None:
-                if exact and (len(value) > size or (type(value) is not tuple and isinstance(value, wrong))):
+                if exact and (
+                    len(value) > size or (wrong and type(value) is not tuple and isinstance(value, wrong))
+                ):
                     raise ValueError
                 for key, write in parts:
                     write(value[key])
@@ -148,11 +199,62 @@ class Observations:
                 return check
         return Check.SIZE
 
-    def misfit(self, observation: Any) -> str:
+    def misfit(self, observation: Any, error: Exception | None = None, when: str = "") -> str:
+        """Say what is wrong with an observation. `when` begins with a space."""
+        fault = error if isinstance(error, Unfit) else next(self._faults(self.space, observation, ()), None)
+        if fault:
+            return f"{fault}{when}, which does not fit the space. Give the same keys, with numbers."
         return (
-            f"the observation {observation!r:.200} does not fit the space {self.space!s:.200}. "
+            f"the observation {observation!r:.200}{when} does not fit the space {self.space!s:.200}. "
             "Note that reset returns (observation, info)."
         )
+
+    def _faults(self, space: Any, value: Any, path: Path) -> Iterator[str]:
+        """Name the keys that are missing or new, and those whose values are not the numbers declared."""
+        if isinstance(space, spaces.Dict) and isinstance(value, Mapping):
+            yield from (f"{name_of((*path, key))} has vanished" for key in space if key not in value)
+            new = (
+                key for key in value if key not in self.keys.get(path, space.spaces if not path else value)
+            )
+            yield from (f"{name_of((*path, key))} has appeared" for key in new)
+            for key in space:
+                if key not in ("id", "box") or not any(path[: len(o.path)] == o.path for o in self.listings):
+                    yield from self._faults(space[key], value[key], (*path, key))
+        elif not path:
+            return
+        elif _is_listing(space) and space.stack and isinstance(value, Mapping):
+            for key, part in space.feature_space.items():
+                if key not in value:
+                    yield f"{name_of((*path, key))} has vanished"
+                elif key != "id" and part.shape is not None and not _are_numbers(value[key]):
+                    yield f"{name_of((*path, key))} is {value[key]!r:.80}"
+            if len({np.shape(value[key])[:1] for key in space.feature_space if key != "id"}) > 1:
+                yield f"{name_of(path)} has entries of different lengths"
+        elif isinstance(space, spaces.Sequence | spaces.Tuple) and isinstance(value, list | tuple):
+            inner = space.spaces if isinstance(space, spaces.Tuple) else [space.feature_space] * len(value)
+            for index, (part, item) in enumerate(zip(inner, value, strict=False)):
+                yield from self._faults(part, item, (*path, index))
+        elif (
+            _inner(space)
+            or _is_listing(space)
+            or (space.shape is not None and not _are_numbers(value, space))
+        ):
+            yield f"{name_of(path)} is {value!r:.80}"
+
+
+def _inner(space: Any) -> Mapping[Any, Any]:
+    """Return the parts of a Dict or a Tuple by their keys."""
+    if isinstance(space, spaces.Tuple):
+        return dict(enumerate(space.spaces))
+    return space.spaces if isinstance(space, spaces.Dict) else {}
+
+
+def _are_numbers(value: Any, space: Any = None) -> bool:
+    try:
+        numbers = np.asarray(value)
+    except MISFIT:
+        return False
+    return numbers.dtype.kind in "biuf" and (space is None or numbers.size == math.prod(space.shape))
 
 
 def _leaf_writer(leaf: _Leaf, features: np.ndarray, check: Check) -> Callable[[Any], None]:

@@ -12,6 +12,7 @@ import numpy as np
 
 from modrl.compiled.vectors import padded
 from modrl.errors import InputError, inside, unknown
+from modrl.game import Game
 from modrl.modules.sampling import sample_features
 from modrl.modules.values.contract import Module, Plan
 from modrl.modules.values.tables import settings
@@ -153,10 +154,10 @@ class Shapes:
 
     def _axis(self, name: str, module: Module, bins: Mapping[str, Any], default: int) -> Axis:
         features, key, ranges = self.game.all_features, self.feature_name(name), self.learner.ranges
-        feature = features[found := module.published(name, 0, features)]
+        feature = features[module.published(name, 0, features)]
         entry = bins.get(key, None if feature.whole else default)
         if not (bounded(feature) or isinstance(entry, list) or key in ranges):
-            ranges[key] = observed_range(feature, self._samples[:, list(features).index(found)])
+            ranges[key] = observed_range(feature, self._seen(name, module))
             self.learner.extend.setdefault(key, full_extension(feature))
             self._sampled.add(key)
         return Axis(name, feature, edges_for(feature, ranges.get(key, (feature.low, feature.high)), entry))
@@ -169,6 +170,19 @@ class Shapes:
             return axis
         most = most if isinstance(axis.edges, range) else min(most, settings.MAX_BINS // 2 - 1)
         return extended(axis, learner.ranges[key], *(min(count, most) for count in learner.extend[key]))
+
+    def _seen(self, name: str, module: Module) -> np.ndarray:
+        """Return a feature's sampled values. A Python game's objects count in whichever slot they are."""
+        features, each = self.game.all_features, module.settings.each
+        columns = dict(zip(features, self._samples.T, strict=True))
+        if not each or isinstance(self.game, Game):
+            return columns[module.published(name, 0, features)]
+        return np.concatenate(
+            [
+                columns[module.published(name, s, features)][columns[f"{each}{s}_id"] != 0]
+                for s in module.slots
+            ]
+        )
 
     @cached_property
     def _samples(self) -> np.ndarray:
