@@ -112,6 +112,15 @@ class Mask:
             np.moveaxis(legal, axis, -1)[..., ~flags[slice(*span)]] = False
         return legal
 
+    def by_button(self) -> list[np.ndarray]:
+        """Return for each button whether each of its values is part of some legal action."""
+        if self.form[0] == BY_BUTTON:
+            return [np.array(self._flags[slice(*span)], bool) for span in self._spans]
+        return [
+            np.bincount(held, minlength=size) > 0
+            for held, size in zip(self.joint().nonzero(), self.sizes, strict=True)
+        ]
+
     def allows(self, buttons: Sequence[int]) -> bool:
         """Return whether these values of the buttons are legal."""
         held = [int(value) if size > 1 else 0 for value, size in zip(buttons, self.sizes, strict=True)]

@@ -1,6 +1,7 @@
 """The usual faults of a game, whatever learns it."""
 
 import copy
+import textwrap
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,7 +11,7 @@ from modrl.adapters.gymnasium.derived import Step
 from modrl.adapters.gymnasium.game import GymnasiumGame
 from modrl.adapters.gymnasium.masks import Probe
 from modrl.checks.findings import Finding
-from modrl.checks.sample import SECONDS
+from modrl.checks.sample import SECONDS, Sample
 from modrl.errors import GameError
 from modrl.game import RUNNING, BaseGame, Game, random_presses
 from modrl.modules.sampling import within
@@ -89,6 +90,23 @@ def derived_features(game: BaseGame) -> Iterator[Finding]:
     for name in sorted(names):
         advice = "agent.act is given only the observation. Put the rest into it, with a Gymnasium wrapper."
         yield Finding("error", "derive", f"The derived feature {name} depends on `step`, but {advice}")
+
+
+def never_legal(sample: Sample) -> Iterator[Finding]:
+    """Find the buttons' values that a mask ruled out in every step."""
+    if sample.masked < len(sample.steps):
+        return
+    for (name, button), legal in zip(sample.game.buttons.items(), sample.legal, strict=False):
+        values = [
+            button.labels[value] if value < len(button.labels) else str(value + button.start)
+            for value in np.flatnonzero(~legal).tolist()
+        ]
+        if values:
+            message = (
+                f"The mask never let the button {name} be {textwrap.shorten(', '.join(values), 80)}. Unless "
+                "that is only rare, check that the mask has 1 for a legal action and 0 for an illegal one."
+            )
+            yield Finding("warning", "mask", message)
 
 
 def strays(features: list[dict[str, Any]]) -> Iterator[Finding]:

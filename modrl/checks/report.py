@@ -9,6 +9,7 @@ from modrl.agent import Agent
 from modrl.catalog import make_agent, make_game
 from modrl.checks import games, modules
 from modrl.checks.findings import Finding
+from modrl.checks.influence import Influence
 from modrl.checks.sample import SECONDS, Sample
 from modrl.config.reading import Config
 from modrl.errors import GameError
@@ -29,6 +30,7 @@ class Report:
 
     game: str
     sampled_steps: int
+    masked_steps: int
     features: list[dict[str, Any]]
     signals: list[dict[str, Any]]
     buttons: list[dict[str, Any]]
@@ -64,23 +66,27 @@ def _report(config: Config, game: BaseGame, agent: ModularAgent | None, faults: 
     with noting_faults():
         sample.play(None, 0, SAMPLED_STEPS // (2 if agent else 4))
     if agent:
+        influence = Influence(agent)
         with noting_faults():
             _train(agent)
-            sample.play(agent, _LATER_EPISODE, SAMPLED_STEPS // 2)
+            sample.play(influence.decide, _LATER_EPISODE, SAMPLED_STEPS // 2)
     columns = sample.columns()
     features, signals = list(columns.describe_features()), list(columns.describe_signals())
     findings += [*dict.fromkeys(faults), *games.strays(features)]
     if not faults:  # What play did not reach before a fault says nothing.
+        findings += games.never_legal(sample)
         findings += games.faulty_signals(signals, modules.earners(agent.design) if agent else {})
         if agent:
             findings += [
                 *modules.idle_parts(agent.model, columns),
                 *modules.reward_scales(agent.design, columns),
+                *influence.findings(),
             ]
     described = [modules.describe(agent.model, module) for module in agent.design.modules] if agent else []
     return Report(
         game=config.game,
         sampled_steps=len(columns.ends),
+        masked_steps=sample.masked,
         features=features,
         signals=signals,
         buttons=[

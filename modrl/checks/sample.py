@@ -1,12 +1,11 @@
 """A sample of play, and what it shows of each feature and signal."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from modrl.agent import Agent
 from modrl.game import RUNNING, BaseGame, random_presses
 from modrl.modules.sampling import within
 from modrl.session import TUNE, Session
@@ -21,9 +20,13 @@ class Sample:
 
     game: BaseGame
     steps: list[tuple[np.ndarray, np.ndarray, bool]] = field(default_factory=list)
+    masked: int = 0
+    """The number of steps that had a mask."""
+    legal: list[np.ndarray] = field(default_factory=list)
+    """For each button, whether each value was legal under some mask."""
 
-    def play(self, agent: Agent | None, first_episode: int, steps: int) -> None:
-        """Add steps at random, or with an agent making nine decisions in ten. A fault keeps those so far."""
+    def play(self, decide: Callable[[Session], None] | None, first_episode: int, steps: int) -> None:
+        """Add steps at random, or with `decide` making nine decisions in ten. A fault keeps those so far."""
         presses = random_presses(self.game, steps)
         with Session(self.game, 0, TUNE) as session:
             session.exchange.episode = first_episode
@@ -32,11 +35,17 @@ class Sample:
                     session.begin()
                 features, session.buttons[:] = session.features.copy(), presses[step]
                 session.keep_legal(at_random=True)
-                if agent and step % 10:
-                    agent.decide(session)
+                if decide and step % 10:
+                    decide(session)
+                self._note_mask(session)
                 ended = session.step() != RUNNING
                 self.steps.append((features, session.signals.copy(), ended))
         self.steps[-1] = (*self.steps[-1][:2], True)
+
+    def _note_mask(self, session: Session) -> None:
+        if session.mask.form[0]:
+            now, self.masked = session.mask.by_button(), self.masked + 1
+            self.legal = [old | new for old, new in zip(self.legal or now, now, strict=True)]
 
     def columns(self) -> "Columns":
         game = self.game

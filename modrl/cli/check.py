@@ -35,7 +35,8 @@ def command(source: str, assignments: tuple[str, ...], as_json: bool) -> int:
 
 
 def _print(report: "Report") -> None:
-    click.echo(f"{report.game}, over {report.sampled_steps:,} steps of play\n")
+    masked = f", {report.masked_steps:,} of them with a mask" * bool(report.masked_steps)
+    click.echo(f"{report.game}, over {report.sampled_steps:,} steps of play{masked}\n")
     _table(
         ["Feature", "declared", "observed", ""],
         [
