@@ -48,6 +48,11 @@ class Agent(ABC):
         self._pace: Pace | None = None
         self._closed = False
 
+    @classmethod
+    def fresh(cls, config: Config, game: BaseGame, seed: int) -> Self:
+        """Make the agent that a run begins with. Unlike a reopened one, it may read other runs."""
+        return cls(config, game, seed)
+
     @property
     @abstractmethod
     def steps(self) -> int:

@@ -86,7 +86,7 @@ def make_agent(config: Config, seed: int = 0, env: Any = None) -> Agent:
     anchors = paths.anchors(paths.relative_paths(options), read)
     with inside(config.source):
         settled = {**game.settled, "options": paths.anchored(config.options, anchors)}
-        agent = learner(replace(config, **settled), game, seed)
+        agent = learner.fresh(replace(config, **settled), game, seed)
     files = {} if game.embedded else read | {path: digest(path) for path in anchors.values()}
     files = {path: known for path, known in files.items() if known}
     agent.origin = Origin(given=as_given(config), files=files | loaded_files(config.places))

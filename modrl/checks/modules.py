@@ -25,8 +25,9 @@ def describe(model: Model, module: Module) -> dict[str, Any]:
 
 def earners(design: Design) -> dict[str, list[str]]:
     """Name the modules that earn each signal."""
-    signals = {name for module in design.modules for name in module.settings.reward}
-    return {name: [m.name for m in design.modules if name in m.settings.reward] for name in signals}
+    learning = [module for module in design.modules if not module.settings.frozen]
+    signals = {name for module in learning for name in module.settings.reward}
+    return {name: [m.name for m in learning if name in m.settings.reward] for name in signals}
 
 
 def _presence(module: Module, slot: int | None, sample: Columns) -> np.ndarray:
@@ -34,6 +35,8 @@ def _presence(module: Module, slot: int | None, sample: Columns) -> np.ndarray:
     present = np.ones(len(sample.ends), bool)
     for name in module.conditions(slot, sample.features):
         present &= sample.features[name] != 0
+    if within := module.settings.within:
+        present &= sample.features[f"{module.settings.each}{slot}_distance"] <= within
     return present
 
 
@@ -53,6 +56,8 @@ def idle_parts(model: Model, sample: Columns) -> Iterator[Finding]:
         if not any(_presence(module, slot, sample).any() for slot in module.slots):
             cause = module.settings.when or f"{module.settings.each}_id"
             message = f"The module {module.name} always abstained, as {cause} stayed 0. Set that in the game."
+            if within := module.settings.within:
+                message += f" Or no object came within {within:g}: then raise modules.{module.name}.within."
             yield Finding("warning", "bins", message)
     for store in model.stores:
         yield from (Finding("warning", kind, message) for kind, message in store.advise(seen))
@@ -65,6 +70,8 @@ def reward_scales(design: Design, sample: Columns) -> Iterator[Finding]:
         return
     for module, slot in design.copies:
         settings, present = module.settings, _presence(module, slot, sample)
+        if not present.any():
+            continue
         rewards = np.zeros(len(present))
         for name, weight in module.reward_terms(slot, sample.signals):
             rewards += weight * sample.signals[name] * present

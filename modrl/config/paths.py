@@ -75,3 +75,15 @@ def unanchored(options: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str
         key: given[key] if key in given and relative_paths({key: given[key]}) and is_gone(value) else value
         for key, value in options.items()
     }
+
+
+def with_sources(modules: Any, change: Callable[[str], str]) -> Any:
+    """Apply `change` to the path in each module's `from`. What is malformed is left for the learner."""
+
+    def changed(table: Any) -> Any:
+        given = isinstance(table, Mapping) and isinstance(table.get("from"), str | os.PathLike)
+        return {**table, "from": change(os.fspath(table["from"]))} if given else table
+
+    return (
+        {name: changed(table) for name, table in modules.items()} if isinstance(modules, Mapping) else modules
+    )

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec.structs import asdict, replace
 
-from modrl.config.paths import from_folder
+from modrl.config.paths import from_folder, with_sources
 from modrl.errors import InputError, inside, unknown
 from modrl.settings import Settings, convert, merge, nest, plain, read_toml
 from modrl.usercode.places import locate, spec_in
@@ -126,7 +126,8 @@ def load_config(
 def _override(values: dict[str, Any], changes: Mapping[str, Any], folder: Path | None) -> dict[str, Any]:
     """Merge, but drop the settings of a learner when one of the other family takes its place.
 
-    A module that `changes` name, and that lies in `folder`, gets that as its place.
+    A module that `changes` name, and that lies in `folder`, gets that as its place. A run that they
+    name with `from` is looked for from there.
     """
     old, new = values.get("learner", {}), changes.get("learner")
     if isinstance(old, Mapping) and isinstance(new, Mapping) and "kind" in new:
@@ -137,6 +138,12 @@ def _override(values: dict[str, Any], changes: Mapping[str, Any], folder: Path |
         name: locate(name, folder) for name in named_modules(changes) if folder and spec_in(folder, name)
     }
     places = {name: str(place) for name, place in found.items() if place}
+    if "modules" in changes:
+        start = folder or Path()
+        modules = with_sources(
+            changes["modules"], lambda run: os.path.abspath(start / os.path.expanduser(run))
+        )
+        changes = {**changes, "modules": modules}
     return merge(merge(values, {"places": places}), changes)
 
 

@@ -10,6 +10,7 @@ from modrl.catalog import make_game
 from modrl.config.reading import Config
 from modrl.errors import InputError, inside
 from modrl.modules.design import Design
+from modrl.modules.reuse import resolve
 from modrl.modules.values.tables.settings import MAX_BINS
 from modrl.modules.values.tables.shapes import Shapes
 from modrl.modules.values.tables.store import Tables
@@ -24,7 +25,7 @@ def flatten(config: Config) -> Config:
         raise InputError('flat: this is for the learner "q". Remove it.')
     game = make_game(config)
     with inside(config.source):
-        design = Design(replace(config, gate={}), game)
+        design = Design(replace(resolve(config, game)[0], gate={}), game)
         if len(design.plans) > 1:
             raise InputError("flat: this is for modules whose values are tables. Remove it.")
         shapes = Shapes(design.plans[Tables])
@@ -38,6 +39,8 @@ def flatten(config: Config) -> Config:
                 unbounded[name] = max(axis.extended, unbounded.get(name, 0))
         for name in module.conditions(slot, game.all_features):
             splits[name].append(_NONZERO)
+        if within := module.settings.within:
+            splits[f"{module.settings.each}{slot}_distance"].append([within])
         for signal, weight in module.reward_terms(slot, game.all_signals):
             reward[signal] += module.settings.weight * weight
     bins: dict[str, Any] = {}

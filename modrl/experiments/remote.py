@@ -20,7 +20,7 @@ from typing import IO, Any
 from filelock import FileLock
 from msgspec.structs import replace
 
-from modrl.config.paths import with_texts
+from modrl.config.paths import with_sources, with_texts
 from modrl.experiments.cargo import Cargo, Mirror
 from modrl.experiments.inputs import Inputs
 from modrl.experiments.jobs import Failure, Job, Outcome, attempt, compile_for
@@ -122,7 +122,12 @@ def _run(job: Job, shipment: Shipment, mirror: Mirror) -> Outcome | Failure:
     places = {module: mirror.there(folder) for module, folder in config.places.items()}
     recipe = changed(
         job.recipe,
-        config=replace(config, options=with_texts(config.options, mirror.option), places=places),
+        config=replace(
+            config,
+            options=with_texts(config.options, mirror.option),
+            places=places,
+            modules=with_sources(config.modules, mirror.there),
+        ),
         evaluation=replace(evaluation, options=with_texts(evaluation.options, mirror.option)),
         named=[mirror.there(path) for path in job.recipe.named],
     )

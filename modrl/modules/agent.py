@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from modrl.compiled.links import direct
 from modrl.config.reading import Config
 from modrl.errors import GameError, unknown
 from modrl.game import BaseGame
-from modrl.modules import deciding, learning
+from modrl.modules import deciding, learning, reuse
 from modrl.modules.design import Design
 from modrl.modules.model import Model
 from modrl.modules.player import Player
@@ -28,6 +29,13 @@ class ModularAgent(Agent):
         self.trainer = Trainer(self.model, self.seed)
         self.config = self.design.config
         self._bookmark: dict[str, np.ndarray] | None = None
+
+    @classmethod
+    def fresh(cls, config: Config, game: BaseGame, seed: int) -> Self:
+        config, sources = reuse.resolve(config, game)
+        agent = cls(config, game, seed)
+        reuse.adopt(agent.model, sources)
+        return agent
 
     @property
     def steps(self) -> int:

@@ -22,7 +22,9 @@ def _look(model: Record, player: Record, features: np.ndarray, learning: bool) -
         module = model.modules[number]
         group = voters if module.leads else group
         player.present[number] = 0
-        if (module.id >= 0 and features[module.id] == 0) or (module.when >= 0 and features[module.when] == 0):
+        if module.id >= 0 and (features[module.id] == 0 or features[module.distance] > module.within):
+            continue
+        if module.when >= 0 and features[module.when] == 0:
             continue
         player.present[number] = 1
         player.identity[number] = features[module.id] if module.id >= 0 else np.float32(0)

@@ -76,10 +76,9 @@ class Design:
         """The width of the gate's memory."""
         self.plans: dict[type[Values], Plan] = {}
         """What each kind of values must hold. Tables come first, and are there even with no module."""
-        for one, learner in zip(known, own, strict=True):
-            modules = [module for module in self.modules if kinds[module.name] is one]
-            if modules or one is KINDS[_TABLE]:
-                self.plans[one] = Plan(game, self.actions, modules, learner, config.bins, 4 * self.columns)
+        for one in dict.fromkeys([KINDS[_TABLE], *(kinds[module.name] for module in self.modules)]):
+            modules, learner = [m for m in self.modules if kinds[m.name] is one], own[known.index(one)]
+            self.plans[one] = Plan(game, self.actions, modules, learner, config.bins, 4 * self.columns)
 
     @property
     def config(self) -> Config:
@@ -165,8 +164,12 @@ class Design:
         game, learner = self.game, self.learner
         if shared.each is not None and shared.each not in game.objects:
             raise unknown("kind of object", shared.each, game.objects, f"{where}.each")
-        if shared.nearest is not None and shared.each is None:
-            raise InputError(f"{where}.nearest: this needs `each`, the kind of object to repeat over.")
+        for key in ("nearest", "within"):
+            if getattr(shared, key) and shared.each is None:
+                raise InputError(f"{where}.{key}: this needs `each`, the kind of object to repeat over.")
+        for key in ("frozen", "module"):
+            if getattr(shared, key) and shared.source is None:
+                raise InputError(f"{where}.{key}: this needs `from`, the run to take a trained module from.")
         inherited = ("alpha", "gamma", "initial", "bootstrap")
         shared = replace(shared, **{k: getattr(learner, k) for k in inherited if getattr(shared, k) is None})
         if shared.state is None:
@@ -175,7 +178,7 @@ class Design:
         module = Module(name, shared, own, slots, where)
         for signal in shared.reward:
             module.look_up("signal", signal, game.all_signals, "reward")
-        if shared.when is not None:
+        if shared.when:
             module.look_up("feature", shared.when, game.all_features, "when")
         module.check_features(module.state, game, "state")
         return module

@@ -103,7 +103,7 @@ def _settle(
             lesson.row = module.first_place + key[0]
             memory = matrix(view(model.memory, np.float32), model.columns)
             call(model.learn, ballot, model.settings, lesson, memory)
-        if trainer.online and number != ballot.arbiter:
+        if trainer.online and module.learns:
             _update(model, trainer, lesson, key)
         else:
             _require_finite(trainer, lesson, lesson.reward)
@@ -122,7 +122,7 @@ def _replay_backward(model: Record, ballot: Record, trainer: Record) -> None:
         lesson = trainer.lessons[np.uint64(i)]
         module, outlook = model.modules[lesson.module], trainer.outlooks[lesson.module]
         first -= module.words
-        if lesson.module != ballot.arbiter:
+        if module.learns:
             key = part(trainer.trail, first, module.words)
             chosen, taken = np.int64(lesson.chosen), np.int64(lesson.action)
             target = _update(model, trainer, lesson, key)

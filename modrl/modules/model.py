@@ -27,6 +27,8 @@ MODULE = record(
     ("id", "i4"),
     ("distance", "i4"),
     ("votes", "i4"),  # 0 for the arbiter, and for a module with no weight.
+    ("learns", "i4"),  # 0 for the arbiter, and for a frozen module.
+    ("within", "f4"),  # The distance beyond which an object counts as absent.
     ("leads", "i4"),  # Whether it is the first copy of its module.
     ("nearest", "i4"),
     ("bootstrap", "i4"),
@@ -96,8 +98,10 @@ class Model:
             settings, store = module.settings, self.store_of(module)
             own = {key: settings.each and f"{settings.each}_{key}" for key in ("id", "distance")}
             for key, name in (own | {"when": settings.when}).items():
-                entry[key] = -1 if name is None else features[module.published(name, slot, features)]
+                entry[key] = features[module.published(name, slot, features)] if name else -1
             entry.votes, entry.leads = np.float32(settings.weight) > 0, not slot
+            entry.learns = not settings.frozen and module.where != "gate"
+            entry.within = settings.within or np.inf
             entry.nearest = min(settings.nearest or MAX_MODULES, MAX_MODULES)
             entry.bootstrap, entry.gamma = _BOOTSTRAPS[settings.bootstrap or "best"], settings.gamma
             entry.first_reward, entry.reward_count = len(rewards), len(settings.reward)
@@ -153,6 +157,11 @@ class Model:
             store.make_room()
         self._take_snapshot()
 
+    def learn_masks(self, module: Module, places: np.ndarray, legal: np.ndarray) -> None:
+        """Take the actions that another run knew to be legal in some places of a module's store."""
+        self.known[self._starts[self.stores.index(self.store_of(module))] + places] = legal
+        self.masks_met[0] = 1
+
     def save(self, keys: np.ndarray, copies: np.ndarray) -> dict[str, np.ndarray]:
         """Return the values and the gate's memory, with the keys of these copies, one after another."""
         owners, arrays = self._stores_of_words(copies), dict[str, np.ndarray]()
@@ -161,7 +170,7 @@ class Model:
             used = [np.flatnonzero(rows.any(axis=1)) for rows in own.values() if rows.size]
             saved, places = store.save(keys[owners == number], np.concatenate([np.zeros(0, np.int64), *used]))
             saved |= {name: rows[places] for name, rows in own.items()}
-            arrays |= {_prefix(number) + name: array for name, array in saved.items()}
+            arrays |= {store_prefix(number) + name: array for name, array in saved.items()}
         return arrays
 
     def restore(self, arrays: Mapping[str, np.ndarray], copies: np.ndarray) -> np.ndarray:
@@ -169,7 +178,7 @@ class Model:
         owners, places = self._stores_of_words(copies), []
         keys = np.zeros(len(owners), np.int64)
         for number, store in enumerate(self.stores):
-            prefix = _prefix(number)
+            prefix = store_prefix(number)
             words, own = store.restore(
                 {n.removeprefix(prefix): a for n, a in arrays.items() if n.startswith(prefix)}
             )
@@ -181,7 +190,7 @@ class Model:
         self.masks_met[0] = "legal" in arrays
         for name, parts in self._by_place().items():
             for number, rows in enumerate(parts):
-                rows[places[number]] = arrays[_prefix(number) + name]
+                rows[places[number]] = arrays[store_prefix(number) + name]
         lengths = self.modules["words"][copies].astype(np.int64)
         firsts, limits = keys[np.cumsum(lengths) - lengths], np.diff(self._starts)
         if np.any((firsts < 0) | (firsts >= limits[self.modules["store"][copies]])):
@@ -192,7 +201,8 @@ class Model:
         return np.repeat(self.modules["store"][copies], self.modules["words"][copies])
 
 
-def _prefix(store: int) -> str:
+def store_prefix(store: int) -> str:
+    """Return what the names of a store's saved arrays begin with."""
     return f"values{store}/" if store else ""
 
 

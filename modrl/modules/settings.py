@@ -47,12 +47,16 @@ class Learner(Settings):
 class Module(Settings):
     """One module. A setting left as None takes the learner's."""
 
+    source: str | None = field(default=None, name="from")
+    module: str | None = None
+    frozen: bool = False
     values: str = "table"
     state: list[str] | None = None
     reward: dict[str, Finite] = field(default_factory=lambda: {"reward": 1.0})
     when: str | None = None
     each: str | None = None
     nearest: Count | None = None
+    within: Positive | None = None
     weight: Annotated[float, Meta(ge=0, le=1e9)] = 1.0
     alpha: StepSize | None = None
     gamma: Fraction | None = None

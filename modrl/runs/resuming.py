@@ -82,6 +82,13 @@ def _contradictions(asked: dict[str, Any], saved: dict[str, Any]) -> Iterator[st
         found = _at(saved, path)
         if path == ("gate", "order") and isinstance(value, list) and isinstance(found, list):
             value = [*value, *(name for name in found if name not in value)]
+        if (
+            path[0] == "modules"
+            and path[2:] == ("from",)
+            and isinstance(found, str)
+            and not os.path.exists(found)
+        ):
+            continue  # The run has its own copy, and the project may have moved.
         if found is _ABSENT and path[0] == "modules" and path[1:] and path[1] not in saved["modules"]:
             yield f"no module {path[1]}"
         elif path == ("wrappers",):
@@ -100,8 +107,15 @@ def _omissions(given: dict[str, Any], wanted: Config, agent: Agent) -> Iterator[
         found = {k: v for k, v in saved["learner"][key].items() if k not in given["learner"].get(key, {})}
         learner[key] = found | learner.get(key, {})
     missing = [path for path, _ in _leaves(_compared(given)) if _at(asked, path) is _ABSENT]
+    modules = dict(wanted.modules)
+    for name, table in wanted.modules.items():
+        if table.get("from"):  # What the run was not given came from there.
+            taken = {k: v for k, v in saved["modules"][name].items() if k not in given["modules"][name]}
+            modules[name] = taken | table
     if missing or len(wanted.modules) > 1:
-        first = replace(wanted, learner=learner, steps=given["steps"], places=agent.config.places)
+        first = replace(
+            wanted, learner=learner, modules=modules, steps=given["steps"], places=agent.config.places
+        )
         resolved = as_given(type(agent)(first, agent.game, agent.seed).config)
         for path in [*missing, ("gate", "order")]:
             if _at(resolved, path) != _at(saved, path):

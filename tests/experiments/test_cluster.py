@@ -126,3 +126,10 @@ def test_a_cluster_gives_the_same_results_though_a_worker_dies(lab, address):
 def test_a_malformed_address_is_named(lab):
     with pytest.raises(InputError, match="--scheduler nonsense://"):
         bench(lab.write("[methods.a]"), lab.out, scheduler="nonsense://")
+
+
+def test_jobs_carry_the_run_that_a_module_is_taken_from(lab, address):
+    lab.write("[methods.a]\nmodules.all = { from = 'hero', frozen = true }\n")
+    modrl.train({"game": "hall:Hall", "source": str(lab.file)}, steps=2000, out=lab.folder / "hero")
+    assert finals(bench(lab.file, out=lab.out, scheduler=address))[0] > 0
+    assert bench(lab.file, out=lab.out).reused == 2

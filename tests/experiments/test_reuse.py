@@ -9,8 +9,10 @@ from pathlib import Path
 import gymnasium
 import pytest
 
+import modrl
 from modrl.errors import InputError
 from modrl.experiments import packages
+from modrl.experiments.runner import bench
 
 pytestmark = pytest.mark.usefixtures("no_plots")
 TWO = "[methods.a]\n[methods.b]\nlearner.alpha = 0.5\n"
@@ -301,3 +303,12 @@ def test_an_edit_to_the_script_that_calls_bench_does_not_count(shop):
     )
     shop.put("notes.py", "")
     assert subprocess.check_output([sys.executable, script], text=True).split() == ["1", "0"]
+
+
+def test_the_run_that_a_module_is_taken_from_counts(lab):
+    lab.write("[methods.a]\nmodules.all = { from = 'hero', frozen = true }\n")
+    config = {"game": "hall:Hall", "source": str(lab.file)}
+    modrl.train(config, steps=2000, out=lab.folder / "hero")
+    assert [bench(lab.file, out=lab.out).ran for _ in range(2)] == [2, 0]
+    modrl.train(config, steps=3000, out=lab.folder / "hero", resume=True)
+    assert bench(lab.file, out=lab.out).ran == 2

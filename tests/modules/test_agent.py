@@ -120,3 +120,10 @@ def test_a_run_goes_on_after_its_game_gains_a_feature_and_a_signal(folder, gate)
 def test_the_lambda_return():
     assert lambda_return(1, 0.5, False, 4, 0.25, 8) == 1 + 0.5 * (4 + 0.25 * 8)
     assert lambda_return(1, 0.5, True, 4, 0.25, 8) == 1
+
+
+def test_a_copy_neither_votes_nor_learns_while_its_object_is_beyond_within():
+    modules = {"thing": {"each": "thing", "within": 2, "state": ["thing_colour"], "reward": {"wage": 1}}}
+    agent = modrl.train(toys.config(modules), steps=100)
+    assert agent.arrays()["state"].tolist() == [1, 2]
+    assert agent.explorer.ballot.voter[: agent.explorer.ballot.count].tolist() == [2, 1]

@@ -10,6 +10,8 @@ import modrl
 class Linear(modrl.Values):
     """A key is the module's number, which is its only place, and then the features as float64."""
 
+    by_module = True
+
     @dataclass
     class ModuleSettings:
         scale: float = 1.0

@@ -3,18 +3,28 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
 
 from modrl.compiled import Record
+from modrl.config.reading import Config
 from modrl.errors import InputError, unknown
 from modrl.game import BaseGame
 from modrl.modules import settings
 from modrl.settings import Settings
+from modrl.storage.fit import changed
+from modrl.storage.header import uses_of
 
 SELDOM = 10
 """A state with fewer updates than this was seldom visited."""
+
+
+def _published(name: str, kind: str | None, slot: int | None, names: Collection[str]) -> str:
+    name = name if name in names else name.partition("/")[0]
+    own = f"{kind}{slot}_{name.removeprefix(f'{kind}_')}"
+    return own if name.startswith(f"{kind}_") and own in names else name
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,9 +46,7 @@ class Module:
 
     def published(self, name: str, slot: int | None, names: Collection[str]) -> str:
         """Return the game's name for a feature or signal, as the copy in `slot` means it."""
-        name, kind = name if name in names else name.partition("/")[0], self.settings.each
-        own = f"{kind}{slot}_{name.removeprefix(f'{kind}_')}"
-        return own if name.startswith(f"{kind}_") and own in names else name
+        return _published(name, self.settings.each, slot, names)
 
     def look_up(self, what: str, name: str, names: Collection[str], key: str) -> str:
         """Return the first copy's `published` name, or refuse the module's `key` for an unknown one."""
@@ -86,6 +94,48 @@ class Plan:
         return [(module, slot) for module in self.modules for slot in module.slots]
 
 
+@dataclass(frozen=True)
+class Source:
+    """A trained module of another run, which a config has asked for with `from`."""
+
+    folder: Path
+    config: Config
+    """That run's."""
+    tables: Sequence[Mapping[str, Any]]
+    """The settings of each module in the store that held it, in the order of that store's plan."""
+    number: int
+    """Its own place among those."""
+    arrays: Mapping[str, np.ndarray]
+    """What that store's `save` returned."""
+    declared: Mapping[str, dict[str, Any]]
+    """How that run's game declared its features. The first format of runs did not keep this."""
+    game: BaseGame
+    """The game that it is to play now."""
+
+    @property
+    def table(self) -> Mapping[str, Any]:
+        return self.tables[self.number]
+
+    def published(self, name: str, names: Collection[str]) -> str:
+        return _published(name, self.table.get("each"), 0, names)
+
+    def require(self, features: Sequence[str]) -> None:
+        """Refuse a game that lacks one of these features, or gives its labels other values."""
+        game, each = self.game, self.table.get("each")
+        faults = [f"the objects {each} are missing"] * (each is not None and each not in game.objects)
+        now = uses_of(game, game.all_features, ()).features
+        for name in features:
+            if (new := now.get(self.published(name, now))) is None:
+                faults.append(f"the feature {name.partition('/')[0]} is missing")
+            elif old := self.declared.get(self.published(name, self.declared)):
+                faults += changed("feature", {name: old}, {name: new | {"range": old["range"]}})
+        if faults:
+            raise InputError(
+                f"this game does not show what the module sees: {'; '.join([*dict.fromkeys(faults)][:6])}. "
+                "Give the game the same features, or train the module anew."
+            )
+
+
 class Values(ABC):
     """A kind of values. One instance, a store, holds the Q-values of all an agent's modules of that kind.
 
@@ -107,6 +157,9 @@ class Values(ABC):
     """A dataclass of the keys that this kind adds to `[modules.NAME]`, each with a default."""
     LearnerSettings: ClassVar[type] = Settings
     """The same for `[learner]`."""
+
+    by_module: ClassVar[bool] = False
+    """Whether the first axis of each array in `learned` runs over the plan's modules; see `adopt`."""
 
     locate: ClassVar[Callable[..., int]]
     fill: ClassVar[Callable[..., None]]
@@ -166,6 +219,32 @@ class Values(ABC):
                 raise ValueError(f"{name} has another shape, or is not finite")
             array[...] = saved
         return arrays["trail"], np.arange(self.places)
+
+    @classmethod
+    def carried(cls, source: Source) -> dict[str, Any]:
+        """Return further keys for a reused module, to keep what the rest of its old config had settled."""
+        return {}
+
+    def adopt(self, module: Module, source: Source) -> tuple[np.ndarray, np.ndarray]:
+        """Give a module that has learned nothing the values of one from another run, with the same settings.
+
+        Return the places that now hold them, and where each stood among those that the old store saved.
+        Both may be empty. As it is, this copies `learned`, if that is `by_module` or one module's alone.
+        """
+        if not self.learned() or not (self.by_module or len(source.tables) == len(self.plan.modules) == 1):
+            raise InputError(
+                f"its kind of values cannot hand over one module. In {type(self).__name__}, set by_module or "
+                "define adopt."
+            )
+        ours, theirs = (self.plan.modules.index(module), source.number) if self.by_module else (..., ...)
+        for name, array in self.learned().items():
+            saved = source.arrays[f"learned/{name}"][theirs]
+            if saved.shape != array[ours].shape or not np.isfinite(saved).all():
+                raise InputError(
+                    f"its {name} has another shape here, or is not finite. Define adopt in its class."
+                )
+            array[ours] = saved
+        return np.zeros(0, np.int64), np.zeros(0, np.int64)
 
     def make_room(self) -> None:  # noqa: B027
         """Grow, if `locate` would ask for it. Keys and places keep their meaning.

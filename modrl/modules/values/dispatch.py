@@ -89,7 +89,8 @@ def _locate_linked(
     store: Record, module: Record, features: np.ndarray, key: np.ndarray, learning: bool
 ) -> int:
     out_of_line()
-    crowded = call(store.locator, store.record, np.int64(module.number), features, key, learning)
+    changing = learning and module.learns != 0
+    crowded = call(store.locator, store.record, np.int64(module.number), features, key, changing)
     if not 0 <= key[0] < store.places:
         raise GameError("a kind of values gave a place that it lacks. Keep key[0] from 0 to `places` - 1.")
     return crowded

@@ -15,9 +15,9 @@ _PAIR = Meta(min_length=2, max_length=2)
 _Extension = Annotated[int, Meta(ge=0, le=MAX_EXTENSION)]
 
 
-class Learner(Settings):
-    alpha_halving: NonNegative = 100.0
-    alpha_min: Fraction = 0.0
+class Binning(Settings, kw_only=True):
+    """The learner's keys that shape a table."""
+
     default_bins: BinCount = 8
     ranges: dict[str, Annotated[list[Finite], _PAIR]] = field(default_factory=dict)
     extend: dict[str, Annotated[list[_Extension], _PAIR]] = field(default_factory=dict)
@@ -25,7 +25,19 @@ class Learner(Settings):
     storage: Literal["auto", "dense", "sparse"] = "auto"
 
 
+class Learner(Binning, kw_only=True):
+    alpha_halving: NonNegative = 100.0
+    alpha_min: Fraction = 0.0
+
+
+class Carried(Binning, kw_only=True):
+    """Those keys and `[bins]`, as they were in the run that a reused module was first trained in."""
+
+    bins: dict[str, Any] = field(default_factory=dict)
+
+
 class Module(Settings):
     also: list[list[str]] = field(default_factory=list)
     tilings: Annotated[int, Meta(ge=1, le=64)] = 1
     bins: dict[str, Any] = field(default_factory=dict)
+    binning: Carried | None = None

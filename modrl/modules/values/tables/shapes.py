@@ -4,7 +4,7 @@ import math
 import warnings
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -57,7 +57,7 @@ class Shapes:
 
     def __init__(self, plan: Plan) -> None:
         self.game = plan.game
-        self.learner: settings.Learner = plan.settings
+        self.learner: settings.Binning = plan.settings
         self.row_bytes = 8 * padded(plan.actions)
         self._dense_bytes = 0
         self._sampled: set[str] = set()
@@ -67,7 +67,12 @@ class Shapes:
         for name, (low, high) in self.learner.ranges.items():
             if low >= high:
                 raise InputError(f"learner.ranges.{name}: {low:g} is not below {high:g}. Write [low, high].")
-        self.tables = {module: self._tables(module) for module in plan.modules}
+        self.tables: dict[Module, tuple[Table, ...]] = {
+            module: self._tables(module)
+            if not (carried := module.own.binning) or carried is self.learner
+            else Shapes(replace(plan, modules=[module], settings=carried, bins=carried.bins)).tables[module]
+            for module in plan.modules
+        }
         """A module's Q-values are the sum of its tables."""
 
     def axes(self, module: Module) -> list[Axis]:

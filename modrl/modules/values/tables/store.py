@@ -9,10 +9,11 @@ from modrl.compiled.links import Owner
 from modrl.compiled.memory import aligned_zeros
 from modrl.compiled.vectors import WIDTH, padded
 from modrl.errors import InputError, RunError
-from modrl.modules.values.contract import Module, Plan, Values
+from modrl.modules.values.contract import Module, Plan, Source, Values
 from modrl.modules.values.tables import rows as compiled
 from modrl.modules.values.tables import settings
 from modrl.modules.values.tables.advice import unvisited_bins
+from modrl.modules.values.tables.binning import MAX_WHOLE, Axis
 from modrl.modules.values.tables.rows import TABLE, TABLES, TERM, UNSEEN
 from modrl.modules.values.tables.shapes import MAX_BYTES, Shapes, Table
 
@@ -118,10 +119,9 @@ class Tables(Values):
         self.data, self.rows, self.places = data, rows, count
 
     def _edges(self) -> np.ndarray:
-        """Describe every axis by its number of bins and its edges; a range needs only its first two."""
-        axes = [axis for table in self.tables for axis in table.axes]
-        parts = [[a.bins, *(a.edges[:2] if isinstance(a.edges, range) else a.edges)] for a in axes]
-        return np.array([number for part in parts for number in part], np.float64)
+        return np.array(
+            [n for table in self.tables for axis in table.axes for n in _outline(axis)], np.float64
+        )
 
     def save(self, keys: np.ndarray, places: np.ndarray) -> tuple[dict[str, np.ndarray], np.ndarray]:
         """Save the rows that hold anything, by table and state, and keys as numbers of those entries."""
@@ -152,22 +152,67 @@ class Tables(Values):
                 "the ranges of the game's features have changed since this run was saved, and its bins with "
                 "them. Restore the game, or train anew."
             )
-        actions, table, state = self.plan.actions, arrays["table"], arrays["state"]
+        rows = self._put(arrays["table"], arrays["state"], arrays["q"], arrays["visits"])
+        return rows[arrays["trail"]], rows
+
+    @classmethod
+    def carried(cls, source: Source) -> dict[str, Any]:
+        """Keep the old run's bins for the module's features, and the ranges over which they were laid."""
+        table, learner, known = source.table, source.config.learner, source.game.all_features
+        names = [name for names in [table.get("state") or [], *table.get("also", [])] for name in names]
+        source.require(names)
+        keys = dict.fromkeys(name if name in known else name.partition("/")[0] for name in names)
+        if table.get("binning"):
+            return {}
+
+        def own(entries: Mapping[str, Any]) -> dict[str, Any]:
+            return {key: entries[key] for key in keys if key in entries}
+
+        given, declared = own(learner.get("ranges", {})), dict[str, list[float]]()
+        for key in keys:
+            low, high = source.declared.get(source.published(key, source.declared), {}).get("range", (0, 0))
+            declared |= {key: [low, high]} if -MAX_WHOLE <= low < high <= MAX_WHOLE else {}
+        return {
+            "binning": {
+                **{key: learner[key] for key in ("default_bins", "storage") if key in learner},
+                "ranges": declared | given,
+                "extend": {key: most for key, most in learner.get("extend", {}).items() if key in given},
+                "bins": own(source.config.bins),
+            }
+        }
+
+    def adopt(self, module: Module, source: Source) -> tuple[np.ndarray, np.ndarray]:
+        tables, arrays = self.shapes.tables[module], source.arrays
+        for axis in (axis for table in tables for axis in table.axes):
+            if np.array(_outline(axis), np.float64).tobytes() not in arrays["edges"].tobytes():
+                raise InputError(
+                    f"the feature {axis.name} has other bounds in this game, which give it other bins. "
+                    "Declare it as it was, or train the module anew."
+                )
+        earlier = source.tables[: source.number]
+        numbers = arrays["table"] - sum((1 + len(t.get("also", []))) * t.get("tilings", 1) for t in earlier)
+        entries = np.flatnonzero((numbers >= 0) & (numbers < len(tables)))
+        saved = (arrays[name][entries] for name in ("state", "q", "visits"))
+        return self._put(numbers[entries] + self.tables.index(tables[0]), *saved), entries
+
+    def _put(self, table: np.ndarray, state: np.ndarray, q: np.ndarray, visits: np.ndarray) -> np.ndarray:
+        """Fill the rows of states that have not been met, and return those rows."""
+        actions, first = self.plan.actions, int(self.data.used_rows)
         sizes = np.array([table.states for table in self.tables], np.int64)
         if not (np.all(table >= 0) and np.all(state >= 0) and np.all(state < sizes[table])):
             raise ValueError("a state lies outside its table")
-        if not np.isfinite(arrays["q"]).all():
+        if not np.isfinite(q).all():
             raise ValueError("a Q-value is not finite")
         rows, sparse = self._firsts[table] + state, ~self._dense[table]
         if count := int(sparse.sum()):
             self.make_room(count)
             compiled.add_states(self._records, rows[sparse].astype(np.int64, casting="safe"))
-            if self.data.used_rows != self.data.dense_rows + count:
+            if self.data.used_rows != first + count:
                 raise ValueError("a state is saved twice")
-            rows[sparse] = np.arange(self.data.dense_rows, self.data.used_rows)
-        self.rows[rows, :actions] = arrays["q"]
-        self.rows[rows, self.data.width : self.data.width + actions] = arrays["visits"]
-        return rows[arrays["trail"]], rows
+            rows[sparse] = np.arange(first, self.data.used_rows)
+        self.rows[rows, :actions] = q
+        self.rows[rows, self.data.width : self.data.width + actions] = visits
+        return rows
 
     def describe(self, module: Module) -> dict[str, Any]:
         """`bytes` is for the dense tables. A sparse one grows by `row_bytes` for each state that it meets."""
@@ -183,3 +228,8 @@ class Tables(Values):
 
     def advise(self, seen: Callable[[Module, str], np.ndarray]) -> Iterator[tuple[str, str]]:
         return (("bins", message) for message in unvisited_bins(self.shapes, seen))
+
+
+def _outline(axis: Axis) -> list[float]:
+    """Describe an axis by its number of bins and its edges; a range needs only its first two."""
+    return [axis.bins, *(axis.edges[:2] if isinstance(axis.edges, range) else axis.edges)]
