@@ -67,7 +67,7 @@ def test_the_architecture_has_every_folder():
     ],
 )
 def test_the_reference_has_every_key(page, kind):
-    assert missing(page, kind.__struct_fields__) == []
+    assert missing(page, kind.__struct_encode_fields__) == []
 
 
 def test_the_api_reference_has_every_public_name():

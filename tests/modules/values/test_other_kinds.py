@@ -46,7 +46,7 @@ def test_an_agent_with_no_tables_learns_the_right_values():
     with Session(agent.game) as session:
         session.begin()
         agent.decide(session)
-        [opinion] = explainer.explain(session).opinions
+        [[opinion]] = explainer.explain(session).opinions
     assert opinion.q == pytest.approx([2 / (1 - 0.5)] * 4, abs=1e-3)
     assert (explainer.seats[0].features, opinion.values, opinion.updates) == (("near",), [1], agent.updates)
     assert agent.config.modules["m"]["scale"] == 1
