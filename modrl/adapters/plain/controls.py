@@ -67,10 +67,10 @@ class Controls:
 
     def pressed(self, action: Any) -> Any:
         """Return what `step` is given for an action."""
-        known = action if type(action) is int else tuple(np.asarray(action).ravel().tolist())
+        known = action if type(action) is int else np.asarray(action).tobytes()
         if known in self._made:
             return self._made[known]
-        numbers = [known] if isinstance(known, int) else known
+        numbers = np.ravel(action).tolist()
         if len(numbers) != len(self.values) or not all(
             number in range(len(values)) for number, values in zip(numbers, self.values.values(), strict=True)
         ):

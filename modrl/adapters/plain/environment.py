@@ -51,6 +51,7 @@ class PlainEnv(gymnasium.Env):
         rules = self.rules
         self.render_mode, self.options, self.game = render_mode, options, None
         self.action_space = rules.controls.space()
+        self._last_frame = rules.max_frames or sys.maxsize
         if rules.max_frames:
             self.max_steps = -(-rules.max_frames // rules.frame_skip)
         if pygame := sys.modules.get("pygame"):
@@ -72,7 +73,7 @@ class PlainEnv(gymnasium.Env):
             else:
                 action = rules.controls.any_of(info.get("action_mask"), chance)
                 observation, _, terminated, truncated, info = self.step(action)
-                signals, over = signals | self._totals | info["signals"], terminated or truncated
+                signals, over = signals | self._totals | info.get("signals", {}), terminated or truncated
             if not isinstance(observation, Mapping):
                 raise GameError(
                     f'observe returned {observation!r:.80}. Return a dict, such as {{"x": game.x}}.'
@@ -100,43 +101,44 @@ class PlainEnv(gymnasium.Env):
         self.game, self._frames = self.rules.start(**self.options), 0
         if self.game is None:
             raise GameError("start returned None. Return the object that holds one episode's state.")
-        self._totals = self._read_totals()
+        self._keep_score(self.rules.score(self.game) if self.rules.score else {})
         return self.rules.observe(self.game), self.info_of(self.game)
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         rules, game = self.rules, self.game
-        pressed, advance, has_won, has_lost = (
-            rules.controls.pressed(action),
-            rules.step,
-            rules.won,
-            rules.lost,
-        )
-        frames = (
-            min(rules.frame_skip, rules.max_frames - self._frames) if rules.max_frames else rules.frame_skip
-        )
+        advance, has_won, has_lost = rules.step, rules.won, rules.lost
+        pressed, frames, last = rules.controls.pressed(action), self._frames, self._frames + rules.frame_skip
+        if cut := last >= self._last_frame:
+            last = self._last_frame
         won = lost = False
-        for _ in range(frames):
+        while frames < last:
             advance(game, pressed)
             if (has_won and (won := has_won(game))) or (has_lost and (lost := has_lost(game))):
                 break
-        self._frames += frames
-        before, totals = self._totals, self._read_totals()
-        signals = {} if totals == before else self._changes(before, totals)
-        self._totals, reward = (
-            totals,
-            signals.pop("reward", None) if "reward" in totals else signals.get("score"),
-        )
-        over, cut = bool(won or lost), not (won or lost) and self._frames == rules.max_frames
-        info = {"signals": signals} if over or not rules.legal else {"signals": signals, **self.info_of(game)}
-        if over or cut:
-            self._report_ending(info, bool(won), lost)
-            if totals.keys().isdisjoint(_REWARDS):
-                reward = bool(won) - bool(lost)
-        return rules.observe(game), reward or 0.0, over, cut, info
+            frames += 1
+        self._frames = last
+        score = rules.score(game) if rules.score else self._score
+        if won or lost or cut or score != self._score:
+            return self._eventful(score, bool(won), lost, cut)
+        return rules.observe(game), 0.0, False, False, self.info_of(game) if rules.legal else {}
 
-    def _read_totals(self) -> dict[str, Any]:
-        totals = self.rules.score(self.game) if self.rules.score else {}
-        return dict(totals) if isinstance(totals, dict) else {"score": totals}
+    def _eventful(self, score: Any, won: bool, lost: Any, cut: bool) -> tuple[Any, float, bool, bool, Any]:
+        """Finish a step in which the score has changed, or the episode has ended."""
+        before, over = self._totals, bool(won or lost)
+        totals = self._keep_score(score)
+        signals = self._changes(before, totals)
+        reward = signals.pop("reward", None) if "reward" in totals else signals.get("score")
+        info = {"signals": signals} | ({} if over else self.info_of(self.game))
+        if over or cut:
+            self._report_ending(info, won, lost)
+            if totals.keys().isdisjoint(_REWARDS):
+                reward = won - bool(lost)
+        return self.rules.observe(self.game), reward or 0.0, over, cut and not over, info
+
+    def _keep_score(self, score: Any) -> dict[str, Any]:
+        self._score = dict(score) if isinstance(score, dict) else score
+        self._totals = self._score if isinstance(score, dict) else {"score": score}
+        return self._totals
 
     def _changes(self, before: dict[str, Any], totals: dict[str, Any]) -> dict[str, float]:
         changes = {}
