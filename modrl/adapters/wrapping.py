@@ -14,7 +14,7 @@ from modrl.adapters.gymnasium.layers import is_patched, layers, peel
 from modrl.adapters.gymnasium.lending import Lender
 from modrl.adapters.gymnasium.making import Maker
 from modrl.adapters.gymnasium.names import INSTANCE
-from modrl.adapters.gymnasium.trials import warn_if_copies_differ
+from modrl.adapters.gymnasium.trials import Comparison
 from modrl.adapters.gymnasium.wrappers import Wrappers
 from modrl.config.reading import Config, refuse_python_keys
 from modrl.errors import InputError, inside
@@ -60,8 +60,10 @@ def wrap(config: Config, env: Any = None, *, compare: bool = True) -> BaseGame:
 
             if compiled := accelerate(game, sample):
                 return compiled
-        if compare and isinstance(source, Maker):
-            warn_if_copies_differ(source, sample)
+        comparison = Comparison(source, sample) if compare and isinstance(source, Maker) else None
+    del sample  # It may give up its resources only when it is dropped.
+    if comparison:
+        comparison.warn_if_copies_differ()
     return game
 
 

@@ -4,6 +4,7 @@ import inspect
 import re
 import sys
 import threading
+import time
 import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -42,6 +43,8 @@ class Maker:
                 f"options.max_episode_steps: give a whole number of 1 or more, or -1 for none, not {limit!r}."
             )
         self._spares: list[weakref.finalize] = []
+        self.seconds = 0.0
+        """How long the latest environment took to make."""
 
     def take(self, borrower: object = None, drawing: bool = False) -> Any:
         """Return a new environment."""
@@ -50,6 +53,7 @@ class Maker:
         options: dict[str, Any] = self.options | {"disable_env_checker": True}
         if drawing:
             options["render_mode"] = self.render_mode(self.spec.entry_point) or "rgb_array"
+        started = time.monotonic()
         with self._explaining(), using(self._home), simulator.quietly():
             env = gymnasium.make(self.spec, **options)
         with ExitStack() as failing:
@@ -58,6 +62,7 @@ class Maker:
             if drawing:
                 simulator.prepare_to_draw(env, follow="default_camera_config" not in options)
             failing.pop_all()
+        self.seconds = time.monotonic() - started
         return env
 
     def release(self, env: Any, borrower: object = None) -> None:

@@ -3,10 +3,12 @@
 import time
 import warnings
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from copy import deepcopy
 from itertools import count, islice
 from typing import Any
 
+import gymnasium
 import numpy as np
 
 from modrl.adapters.gymnasium.fingerprints import Fingerprint, TooLarge, digest, fingerprint
@@ -20,6 +22,8 @@ from modrl.rng import GlobalGenerators
 _SECONDS = 0.7
 """How long one environment is played."""
 _MAX_COPIES, _COPYING_SECONDS, _SLOW_SECONDS = 4, 0.005, 0.2
+_HOPELESS_SECONDS = 1.0
+"""A copy that takes longer to make is compared only if it can be kept for play."""
 _START = (0, "the first observation")
 
 
@@ -67,53 +71,89 @@ def are_alike(given: Any, fresh: Any, *, worn: bool) -> bool:
     return all(worn and unplayed.get(key) != theirs.get(key) for key in differing)
 
 
-def warn_if_copies_differ(maker: Maker, sample: Any) -> None:
-    """Compare an environment with others from its maker. One that is quick to make gets more tries."""
-    started = time.monotonic()
-    for _ in range(_MAX_COPIES - 1):
-        other = maker.take()
-        slow = time.monotonic() - started > _SLOW_SECONDS
-        try:
-            names = _lasting_differences(sample, other)
-        finally:
-            (maker.set_aside if slow else maker.release)(other)
+class Comparison:
+    """Compares a sample with later copies from its maker, one at a time, as some games allow no more.
+
+    It gives up at any error: random actions may be illegal, and a true fault shows itself in training.
+    """
+
+    def __init__(self, maker: Maker, sample: Any) -> None:
+        self._maker, self._statistics = maker, Holders(sample).read()
+        self._first: Fingerprint = {}
+        self._record: list[bytes] = []
+        """The play of the copy that `_first` describes, once there is reason to suspect a difference."""
+        if maker.seconds < _HOPELESS_SECONDS or not _holds_resources(sample):
+            with suppress(Exception), self._still(sample):
+                self._first = _after_reset(sample)
+
+    def warn_if_copies_differ(self) -> None:
+        """Call this once the sample is released. An environment that is quick to make gets more tries."""
+        names = None
+        with suppress(Exception), GlobalGenerators(1), quietly():
+            names = self._compare()
         if names is not None:
             warnings.warn(
-                f"copies of {maker.name} differ{f' (in {names})' if names else ''}, even with the same seed, "
-                "so training and scoring play different games. It seems to draw its map when it is made. Fix "
-                "the map with an option that gives it or its seed, or draw it in reset from self.np_random.",
+                f"copies of {self._maker.name} differ{f' (in {names})' if names else ''}, even with the same "
+                "seed, so training and scoring play different games. It seems to draw its map when it is "
+                "made. Fix the map with an option that gives it or its seed, or draw it in reset from "
+                "self.np_random.",
                 stacklevel=1,
             )
-        if names is not None or time.monotonic() - started > _COPYING_SECONDS:
-            return
 
-
-def _lasting_differences(one: Any, other: Any) -> str | None:
-    """Name the attributes that make two copies different games, or return None if they seem to be one.
-
-    Copies also differ in things that do no harm, such as the time at which each was made.
-    """
-    ours, theirs = Holders(one), Holders(other)
-    ours.write(theirs.read())
-    try:
-        ours.freeze()
-        theirs.freeze()
-        first, second = _after_reset(one), _after_reset(other)
-        if first == second or not (suspects := _lasting(first, _after_reset(one), second)):
-            return None
-        record = play(one, 1000, _SECONDS / 3)
-        alike = _repeats(record, other)
-        first, second, earlier = _after_reset(one), _after_reset(other), first
-        if not _repeats(record, one):  # It ignores its seed, which `modrl check` reports.
-            return None
-    except Exception:  # Random actions may be illegal. Any true fault shows itself in training.
+    def _compare(self) -> str | None:
+        started, tries = time.monotonic(), _MAX_COPIES - 1
+        while self._first and tries:
+            other, suspected = self._maker.take(), bool(self._record)
+            try:
+                with self._still(other):
+                    if (names := self._judge(other) if suspected else self._suspect(other)) is not None:
+                        return names
+            finally:
+                spare = self._maker.seconds > _SLOW_SECONDS and not _holds_resources(other)
+                last = suspected or not self._record
+                (self._maker.set_aside if spare and last else self._maker.release)(other)
+                del other
+            tries = tries - 1 if last else _MAX_COPIES - 1
+            if last and time.monotonic() - started > (_SLOW_SECONDS if suspected else _COPYING_SECONDS):
+                break
         return None
-    finally:
-        theirs.thaw()
-    stack = layers(peel(one)[0])
-    named = [key for key in _lasting(earlier, first, second) if key in suspects and key != _START]
-    maps = [name for depth, name in named if _is_table(vars(stack[depth]).get(name))]
-    return None if alike and not maps else ", ".join((maps or [name for _, name in named])[:3])
+
+    @contextmanager
+    def _still(self, env: Any) -> Iterator[None]:
+        holders = Holders(env)
+        holders.write(self._statistics)
+        holders.freeze()
+        try:
+            yield
+        finally:
+            holders.thaw()
+
+    def _suspect(self, env: Any) -> None:
+        """If a copy differs from the sample in something that lasts, note how it plays."""
+        earlier = _after_reset(env)
+        if earlier != self._first and (suspects := _lasting(earlier, _after_reset(env), self._first)):
+            self._record, later = play(env, 1000, _SECONDS / 3), _after_reset(env)
+            seeded = _repeats(self._record, env)  # `modrl check` reports one that ignores its seed.
+            self._first = {key: later[key] for key in suspects if seeded and later.get(key) == earlier[key]}
+
+    def _judge(self, env: Any) -> str | None:
+        """Name the attributes that make a copy another game, or return None if it seems to be the same.
+
+        Copies also differ in things that do no harm, such as the time at which each was made.
+        """
+        alike, now, stack = _repeats(self._record, env), _after_reset(env), layers(peel(env)[0])
+        named = [key for key, value in self._first.items() if value != now.get(key) and key != _START]
+        maps = [name for depth, name in named if is_table(vars(stack[depth]).get(name))]
+        if alike and not maps:
+            self._first = {} if named else self._first
+            return None
+        return ", ".join((maps or [name for _, name in named])[:3])
+
+
+def _holds_resources(env: Any) -> bool:
+    """Return whether some layer has something to give back, which may be a lock, a port or a device."""
+    idle = gymnasium.Env.close, gymnasium.Wrapper.close
+    return any(type(layer).close not in idle or hasattr(type(layer), "__del__") for layer in layers(env))
 
 
 def _after_reset(env: Any) -> Fingerprint:
@@ -129,10 +169,10 @@ def _lasting(earlier: Fingerprint, later: Fingerprint, other: Fingerprint) -> li
     return [key for key, value in later.items() if earlier.get(key) == value != other.get(key)]
 
 
-def _is_table(value: Any) -> bool:
+def is_table(value: Any) -> bool:
     """Return whether a value could be a map or a place on one: whole numbers or characters, in rows."""
     if isinstance(value, np.ndarray):
         return value.dtype.kind in "biuSU" and value.size > 1
     if isinstance(value, list | tuple | set | frozenset):
-        return len(value) > 1 and all(isinstance(item, int | np.integer) or _is_table(item) for item in value)
+        return len(value) > 1 and all(isinstance(item, int | np.integer) or is_table(item) for item in value)
     return False

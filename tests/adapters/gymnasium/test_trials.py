@@ -81,3 +81,26 @@ def test_harmless_differences_raise_no_alarm(kind):
 @pytest.mark.parametrize("name", ["Taxi-v4", "Blackjack-v1", "Acrobot-v1", "mo_gymnasium:four-room-v0"])
 def test_well_known_environments_raise_no_alarm(name):
     assert not [message for message in warnings_of(name) if "copies" in message]
+
+
+@pytest.mark.parametrize("seconds", [0, 0.21])
+def test_an_environment_that_allows_one_live_copy_trains_and_scores(folder, seconds):
+    live, refused = [], []
+
+    class Single(Stamped):
+        def __init__(self):
+            if live:
+                refused.append(self)
+                raise OSError("in use")
+            live.append(time.sleep(seconds))
+            super().__init__()
+
+        def close(self):
+            live.pop()
+
+    gymnasium.register("Mine-v0", Single)
+    modrl.train("Mine-v0", steps=10, out="run").close()
+    agent = modrl.load("run")
+    assert not live
+    assert modrl.evaluate(agent, 2).return_mean == 1
+    assert not refused
