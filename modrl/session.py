@@ -34,7 +34,7 @@ _MOST_SKIPPED = 30
 
 HISTORY = 1024
 EPISODE = record(("reward", "f8"), ("length", "i8"), ("status", "i8"))
-_FUNCTIONS = ["reset", "step", "observe", "prepare", "stray", "masker", "legal", "stuck"]
+_FUNCTIONS = ["reset", "step", "observe", "prepare", "stray", "masker", "legal", "stuck", "redraw"]
 _RECORDS = ["state", "named_buttons", "named_signals", "named_features", "named_flags"]
 _SIZES = ["feature_count", "signal_count", "button_count", "status_count", "frame_skip", "max_steps"]
 _EXCHANGE_FIELDS = [
@@ -217,8 +217,10 @@ def _advance(exchanges: np.ndarray, frames: int) -> int:
 
 
 @kernel
-def _keep_legal(exchanges: np.ndarray, at_random: bool) -> None:
+def _keep_legal(exchanges: np.ndarray, at_random: bool) -> int:
+    """Kernels reach this through Python, as `redraw`, so that only a game with masks compiles it."""
     keep_legal(exchanges[0], at_random)
+    return 0
 
 
 @kernel
@@ -355,7 +357,11 @@ class Session(Buffers):
         self.close = weakref.finalize(self, engine.close or int)
         """Let the game go. It happens once, at the latest when the session is dropped or Python exits."""
         links: dict[str, Any] = {"reset": engine.reset, "step": engine.step, "observe": engine.observe}
-        links |= {"state": state, "presses": self.presses}
+        links |= {
+            "state": state,
+            "presses": self.presses,
+            "redraw": partial(_keep_legal, self.exchanges, True),
+        }
         for name in ("buttons", "signals", "features"):
             links[f"named_{name}"] = getattr(self, name)[:1].view([("first", exchange[name].dtype)])[0]
         if hook := engine.prepare:

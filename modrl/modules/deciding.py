@@ -3,11 +3,10 @@
 import numpy as np
 
 from modrl.compiled import Record, fused, kernel, short_loops
-from modrl.compiled.links import call, view
+from modrl.compiled.links import call, call_python, view
 from modrl.compiled.memory import matrix, part
 from modrl.errors import RunError
 from modrl.modules.ballot import MAX_GATED_BUTTONS, NOBODY, ROW, assign_owners, choose
-from modrl.modules.masking import hide_illegal, nearest_legal, read_mask
 from modrl.modules.values import dispatch
 from modrl.session import advance, begin
 
@@ -61,8 +60,10 @@ def decide(
             module = model.modules[player.seen[i]]
             key = part(player.words, module.first_word, module.words)
             player.crowded |= dispatch.complete(model.stores, module, key, learning)
-    if exchange.masked | ballot.masked:
-        read_mask(model, player, exchange, learning)
+    if exchange.masked > 0 or ballot.masked or (not learning and view(model.masks_met, np.uint8)[0]):
+        if not player.read_mask:
+            call_python(player.link_masking)
+        call(player.read_mask, model, player, exchange, learning)
     masked = ballot.masked
     for i in range(player.seen_count):
         number = player.seen[i]
@@ -70,7 +71,7 @@ def decide(
         key = part(player.words, module.first_word, module.words)
         dispatch.fill(model.stores, module, key, part(ballot.q, number * ROW, ROW))
         if masked:
-            hide_illegal(ballot, np.int64(number))  # type: ignore[arg-type]
+            call(player.hide_illegal, ballot, np.int64(number))
         ballot.row[number] = module.first_place + key[0]
         if model.proposals:
             ballot.proposal[number] = choose(ballot, np.int64(number), rng)  # type: ignore[arg-type]
@@ -88,7 +89,7 @@ def decide(
     if not 0 <= action < ballot.actions:
         raise RunError("the gate returned an action that does not exist. Keep it below ballot.actions.")
     if masked and not ballot.legal[action]:
-        action = nearest_legal(ballot, action)
+        action = call(player.nearest_legal, ballot, action)
     if explain and ballot.count:
         assign_owners(ballot, action)
     return action

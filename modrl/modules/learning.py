@@ -9,14 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from modrl.compiled import Record, fused, helper, kernel, out_of_line, short_loops
+from modrl.compiled import Record, fused, helper, kernel, short_loops
 from modrl.compiled.links import call, view
 from modrl.compiled.memory import matrix, part
 from modrl.errors import GameError
 from modrl.game import CUT, FAILED, RUNNING
 from modrl.modules.ballot import MAX_MODULES, NOBODY, ROW, TALLY, best_value
 from modrl.modules.deciding import decide, press
-from modrl.modules.masking import admit, hide_illegal
 from modrl.modules.model import BEST, GATE, MIX, REWARD, TAKEN
 from modrl.modules.returns import lambda_return
 from modrl.modules.trainer import TRAIL_LESSONS, TRAIL_WORDS
@@ -111,13 +110,13 @@ def _settle(
 
 
 @fused
-def _replay_backward(model: Record, ballot: Record, trainer: Record) -> None:
+def _replay_backward(model: Record, player: Record, trainer: Record) -> None:
     """Learn the trail's lessons from last to first, so that an outcome reaches its causes in one pass.
 
     With a trace, a target also takes that share of the error left in the next step, unless it explored.
     """
     short_loops()
-    first = trainer.word_count
+    ballot, first = player.ballot, trainer.word_count
     for i in range(trainer.lesson_count - 1, -1, -1):
         lesson = trainer.lessons[np.uint64(i)]
         module, outlook = model.modules[lesson.module], trainer.outlooks[lesson.module]
@@ -128,19 +127,10 @@ def _replay_backward(model: Record, ballot: Record, trainer: Record) -> None:
             target = _update(model, trainer, lesson, key)
             dispatch.fill(model.stores, module, key, part(ballot.q, TALLY * ROW, ROW))
             if ballot.masked:
-                admit(ballot, part(view(trainer.masks, np.uint8), i * ballot.actions, ballot.actions))
-                hide_illegal(ballot, np.int64(TALLY))  # type: ignore[arg-type]
+                legal = part(view(trainer.masks, np.uint8), i * ballot.actions, ballot.actions)
+                call(player.replay_mask, ballot, legal)
             outlook.ahead = _state_value(ballot, TALLY, module.bootstrap, trainer.mix, chosen, taken)
             outlook.surplus = target - ballot.q[TALLY, taken] if taken == chosen else np.float32(0)
-
-
-@helper
-def _keep_masks(player: Record, trainer: Record) -> None:
-    out_of_line()
-    masks, actions = view(trainer.masks, np.uint8), player.ballot.actions
-    for lesson in range(trainer.pending, trainer.pending + player.seen_count):
-        for action in range(actions):
-            masks[lesson * actions + action] = player.legal[action]
 
 
 @fused
@@ -164,7 +154,7 @@ def _open_lessons(model: Record, player: Record, trainer: Record, chosen: int, t
         dispatch.expect_update(model.stores, module, key, taken)
         first += module.words
     if ballot.masked and trainer.replay:
-        _keep_masks(player, trainer)
+        call(player.keep_masks, player, view(trainer.masks, np.uint8), trainer.pending)
     trainer.lesson_count += player.seen_count
     trainer.word_count = first
 
@@ -211,7 +201,7 @@ def learn(
         )
         if ended or full or not trainer.replay:
             if trainer.replay:
-                _replay_backward(model, ballot, trainer)
+                _replay_backward(model, player, trainer)
             trainer.lesson_count = trainer.word_count = trainer.pending = trainer.pending_word = 0
         if ended:
             ended = False

@@ -1,22 +1,25 @@
-"""Keeping modules and gates to legal actions. A game with no mask runs none of this."""
+"""Keeping modules and gates to legal actions.
+
+A player links these kernels when it first meets a mask, so that other games do not even compile them.
+"""
 
 import numpy as np
 
-from modrl.compiled import Record, helper, out_of_line
+from modrl.compiled import Record, helper, kernel, short_loops
 from modrl.compiled.links import view
 from modrl.compiled.memory import part
 from modrl.masks import BY_BUTTON, JOINT, NO_MASK
-from modrl.modules.ballot import NOBODY
+from modrl.modules.ballot import NOBODY, TALLY
 
 
-@helper
+@kernel
 def read_mask(model: Record, player: Record, exchange: Record, learning: bool) -> None:
     """Show the ballot the exchange's mask. Training also notes it under each present module's place.
 
     Training never moves an illegal action's Q-value, so it may well be the largest. Where there is no
     mask to go by, as in `act(observation)`, the actions are those that every module has known to be legal.
     """
-    out_of_line()
+    short_loops()
     ballot, met, form = player.ballot, view(model.masks_met, np.uint8), exchange.masked
     was_masked, ballot.masked = ballot.masked, form > 0 or (met[0] != 0 and (learning or form != NO_MASK))
     if not (was_masked or ballot.masked):
@@ -47,13 +50,13 @@ def read_mask(model: Record, player: Record, exchange: Record, learning: bool) -
                 known[action] |= legal[action]
             elif ever:
                 legal[action] &= known[action]
-    admit(ballot, legal)
+    _admit(ballot, legal)
 
 
 @helper
-def admit(ballot: Record, legal: np.ndarray) -> None:
+def _admit(ballot: Record, legal: np.ndarray) -> None:
     """List the actions that have a flag, or all if none has."""
-    out_of_line()
+    short_loops()
     some = 0
     for action in range(ballot.actions):
         some |= legal[action]
@@ -64,10 +67,10 @@ def admit(ballot: Record, legal: np.ndarray) -> None:
         ballot.choices += allowed
 
 
-@helper
+@kernel
 def hide_illegal(ballot: Record, row: int) -> None:
     """Give a row's illegal actions the value of its worst legal one, so that they change neither extreme."""
-    out_of_line()
+    short_loops()
     worst = np.float32(np.inf)
     for i in range(ballot.choices):
         worst = min(worst, ballot.q[row, ballot.choice[i]])
@@ -76,13 +79,13 @@ def hide_illegal(ballot: Record, row: int) -> None:
             ballot.q[row, action] = worst
 
 
-@helper
+@kernel
 def nearest_legal(ballot: Record, action: int) -> int:
     """Return the legal action that changes the fewest buttons, and of those the one that voters value most.
 
     The buttons that change lose their owners, and no module was obeyed.
     """
-    out_of_line()
+    short_loops()
     best, fewest, top = 0, ballot.buttons + 1, 0.0
     for i in range(ballot.choices):
         other, changes, value = ballot.choice[i], 0, 0.0
@@ -97,3 +100,20 @@ def nearest_legal(ballot: Record, action: int) -> int:
             ballot.owner[button] = NOBODY
     ballot.winner = NOBODY
     return best
+
+
+@kernel
+def keep_masks(player: Record, masks: np.ndarray, first_lesson: int) -> None:
+    """Copy the present mask for the lesson of each module that is present."""
+    short_loops()
+    actions = player.ballot.actions
+    for lesson in range(first_lesson, first_lesson + player.seen_count):
+        for action in range(actions):
+            masks[lesson * actions + action] = player.legal[action]
+
+
+@kernel
+def replay_mask(ballot: Record, legal: np.ndarray) -> None:
+    """Apply an earlier step's mask to the spare row."""
+    _admit(ballot, legal)
+    hide_illegal(ballot, np.int64(TALLY))  # type: ignore[arg-type]

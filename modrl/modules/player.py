@@ -1,16 +1,23 @@
 """What one player needs in order to decide: its ballot, which modules are present, and their keys."""
 
+from functools import partial
+
 import numpy as np
 
-from modrl.compiled import record
+from modrl.compiled import Record, new_record, record
+from modrl.compiled.links import LINK, Bound, Owner
+from modrl.modules import masking
 from modrl.modules.ballot import BALLOT, MAX_ACTIONS, MAX_MODULES
-from modrl.modules.model import MAX_WORDS, Model
+from modrl.modules.model import MAX_WORDS, MODEL, Model
+from modrl.session import EXCHANGE
 
+_MASKING = ["read_mask", "hide_illegal", "nearest_legal", "keep_masks", "replay_mask"]
 PLAYER = record(
     ("ballot", BALLOT),
     ("action", "i8"),  # The last that it played.
     ("crowded", "i8"),  # Whether a store has asked for room.
     ("seen_count", "i8"),
+    *((name, LINK) for name in ["link_masking", *_MASKING]),
     ("seen", "u4", (MAX_MODULES,)),  # seen[:seen_count] are the modules that are present.
     ("present", "u1", (MAX_MODULES,)),
     ("identity", "f4", (MAX_MODULES,)),  # The id of each module's object.
@@ -37,8 +44,20 @@ class Player:
         ballot.press[: design.actions, : len(sizes)] = design.presses
         ballot.weight[:count] = [module.settings.weight for module, _ in design.copies]
         ballot.gamma[:count] = model.modules["gamma"]
+        self._owner = Owner()
+        self._owner.link(self.record, "link_masking", partial(_link_masking, self.record, Owner()))
 
     def key(self, copy: int) -> np.ndarray:
         """Return the key of a copy that is present."""
         module = self._modules[copy]
         return self.record.words[module.first_word :][: module.words]
+
+
+def _link_masking(player: Record, owner: Owner) -> int:
+    ballot, reading = player.ballot, (new_record(MODEL), player, new_record(EXCHANGE), True)
+    owner.link(player, "hide_illegal", Bound(masking.hide_illegal, ballot, 0))
+    owner.link(player, "nearest_legal", Bound(masking.nearest_legal, ballot, 0, returns=True))
+    owner.link(player, "keep_masks", Bound(masking.keep_masks, player, player.legal, 0))
+    owner.link(player, "replay_mask", Bound(masking.replay_mask, ballot, player.legal))
+    owner.link(player, "read_mask", Bound(masking.read_mask, *reading))
+    return 0

@@ -10,9 +10,9 @@ import numpy as np
 
 from modrl.agent import Agent
 from modrl.compiled import kernel, short_loops
+from modrl.compiled.links import call_python
 from modrl.game import CLEARED, BaseGame, Game
 from modrl.interrupts import Pace
-from modrl.masks import keep_legal
 from modrl.rng import below, uniform
 from modrl.runs.intervals import student
 from modrl.runs.scoring import aside
@@ -120,5 +120,5 @@ def _play_at_random(
             else:
                 levels[i] = ranges[i, 1] + uniform(exchange.player_rng) * (ranges[i, 2] - ranges[i, 1])
         if exchange.masked:
-            keep_legal(exchange, True)
+            call_python(exchange.redraw)
         advance(exchange, exchange.frame_skip)
