@@ -9,12 +9,13 @@ import math
 import numpy as np
 
 from modrl.compiled import Record, fused, record
+from modrl.compiled.links import call
 from modrl.compiled.vectors import WIDTH, splat, store
 from modrl.game import BaseGame
 from modrl.nn.network import Network, output_at
 from modrl.nn.optimiser import Diverged
 from modrl.ppo.heads import LOG_STD, POLICY
-from modrl.ppo.masks import BARRED, bar_illegal
+from modrl.ppo.masks import BARRED, linked
 from modrl.rng import normal, uniform
 
 BUTTON = record(("column", "i8"), ("choices", "i8"), ("low", "f8"), ("high", "f8"))
@@ -59,12 +60,12 @@ def _press(exchange: Record, buttons: np.ndarray, index: int, action: float) -> 
 
 
 @fused
-def press_likeliest(network: Network, buttons: np.ndarray, exchange: Record) -> None:
+def press_likeliest(state: Record, network: Network, buttons: np.ndarray, exchange: Record) -> None:
     """Press the mode of the policy in the network's first row."""
     for index in range(len(buttons)):
         at, best = output_at(network, POLICY, 0) + buttons[index].column, 0
         if exchange.masked > 0 and buttons[index].choices:
-            bar_illegal(exchange, index, network.values, at)
+            call(linked(state).bar_illegal, exchange, index, network.values, at)
         for value in range(1, buttons[index].choices):
             if network.values[at + value] > network.values[at + best]:
                 best = value
@@ -73,15 +74,15 @@ def press_likeliest(network: Network, buttons: np.ndarray, exchange: Record) -> 
 
 @fused
 def press_sample(
-    network: Network, buttons: np.ndarray, exchange: Record, rng: Record, action: np.ndarray
+    state: Record, network: Network, buttons: np.ndarray, exchange: Record, action: np.ndarray
 ) -> float:
     """Draw `action` from the policy in the network's first row, press it, and return its log-probability."""
-    values, log_probability = network.values, 0.0
+    values, rng, log_probability = network.values, state.rng, 0.0
     for index in range(len(buttons)):
         at, count = output_at(network, POLICY, 0) + buttons[index].column, buttons[index].choices
         if count:
             if exchange.masked:
-                bar_illegal(exchange, index, values, at)
+                call(linked(state).bar_illegal, exchange, index, values, at)
             log_softmax(values, at, count)
             chosen, left = 0, uniform(rng) - math.exp(values[at])
             while left >= 0 and chosen < count - 1:

@@ -9,7 +9,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from modrl.agent import Agent
-from modrl.compiled.links import direct
+from modrl.compiled.links import Owner, direct
 from modrl.compiled.vectors import padded
 from modrl.config.reading import Config
 from modrl.errors import GameError, InputError, RunError
@@ -23,7 +23,7 @@ from modrl.ppo.actions import describe_buttons
 from modrl.ppo.inputs import BadFeature, count_inputs, make_encoder, without_ids
 from modrl.ppo.layout import Layout, count_weights, plan
 from modrl.ppo.limits import check_size
-from modrl.ppo.masks import new_known, recall
+from modrl.ppo.masks import link_masking, new_known, recall
 from modrl.ppo.saving import Parts, gather, scatter
 from modrl.ppo.schedule import schedule
 from modrl.ppo.settings import Auxiliary, read_settings
@@ -58,6 +58,8 @@ class PolicyAgent(Agent):
         self.known = new_known(game, self._features, choices)
         self.states = new_states(settings, self.seed)
         self.state = self.states[0]
+        self._owner, masking = Owner(), (self.layout.network, self.known, self.memory.barred)
+        self._owner.link(self.state, "link_masking", partial(link_masking, self.state, Owner(), *masking))
         self._masks_met = self.known.used.data
         self._stages = schedule(settings)
         self._exchanges = new_exchanges(settings.envs)
@@ -163,7 +165,7 @@ class PolicyAgent(Agent):
         try:
             return self._players.play
         except AttributeError:
-            fixed = with_own_values(self.layout.network, 1), self.encoder, self.buttons
+            fixed = self.states, with_own_values(self.layout.network, 1), self.encoder, self.buttons
             self._players.play = _bind(playing.play, fixed, self._exchanges[:1], 0, 0)
             return self._players.play
 

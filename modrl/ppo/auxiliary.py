@@ -5,13 +5,14 @@ import math
 import numpy as np
 
 from modrl.compiled import Record, fused, kernel
+from modrl.compiled.links import call
 from modrl.compiled.vectors import WIDTH, load, maximum, multiply_add, splat, store, total
 from modrl.nn.network import BLOCK, Network, feed, forward, output_at
 from modrl.nn.optimiser import Optimiser, backward, descend
 from modrl.ppo.actions import log_softmax, pull_back, show_action
 from modrl.ppo.heads import CONTROL, LOG_STD, POLICY, REPLAY_VALUE, REWARD, REWARD_CLASSES, VALUE
 from modrl.ppo.layout import Layout
-from modrl.ppo.masks import bar_again
+from modrl.ppo.masks import linked
 from modrl.ppo.settings import Auxiliary
 from modrl.ppo.state import ENDS, GOES_ON, Memory, current_rate, scaled
 from modrl.rng import below
@@ -116,8 +117,8 @@ def replay(
                     feed(anchor, row, memory.inputs, times[row] % rows)
                 forward(anchor, layers[POLICY].route, count)
                 if state.masked:
-                    bar_again(network, memory.barred, times[:count])
-                    bar_again(anchor, memory.barred, times[:count])
+                    call(linked(state).bar_again, network, memory.barred, times[:count])
+                    call(state.bar_again, anchor, memory.barred, times[:count])
                 state.anchor_loss += pull_back(
                     network, anchor, deltas, buttons, count, share * state.anchor_weight
                 )

@@ -9,11 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from modrl.compiled import Record, helper, kernel, out_of_line
+from modrl.compiled import Record, fused, helper, kernel, new_record, short_loops
+from modrl.compiled.links import Bound, Owner, call_python
 from modrl.game import BaseGame
 from modrl.masks import BY_BUTTON, is_legal
 from modrl.nn.network import Network, output_at
 from modrl.ppo.heads import POLICY
+from modrl.session import EXCHANGE
 
 BARRED = -1e30
 """The logit of an illegal value. Its probability is exactly 0, and so is its gradient."""
@@ -43,19 +45,19 @@ def new_known(game: BaseGame, names: Sequence[str], choices: int) -> Known:
     return Known(np.array(whole, np.int64), keys, legal, np.zeros(1, np.int64))
 
 
-@helper
-def bar_illegal(exchange: Record, button: int, values: np.ndarray, at: int) -> None:
+@kernel
+def _bar_illegal(exchange: Record, button: int, values: np.ndarray, at: int) -> None:
     """Bar the logits, from `values[at]` on, of the values that a button may not take now."""
-    out_of_line()
+    short_loops()
     for value in range(exchange.sizes[button]):
         if not is_legal(exchange, button, value):
             values[at + value] = BARRED
 
 
-@helper
-def bar_again(network: Network, barred: np.ndarray, samples: np.ndarray) -> None:
+@kernel
+def _bar_again(network: Network, barred: np.ndarray, samples: np.ndarray) -> None:
     """Bar in each row of the policy what was barred in that row's sample."""
-    out_of_line()
+    short_loops()
     for row in range(len(samples)):
         at, sample = output_at(network, POLICY, row), samples[row] % len(barred)
         for column in range(barred.shape[1]):
@@ -66,7 +68,7 @@ def bar_again(network: Network, barred: np.ndarray, samples: np.ndarray) -> None
 @helper
 def _find(known: Known, exchange: Record) -> tuple[int, int]:
     """Return the present state's key, and its slot or the empty one that it would take."""
-    out_of_line()
+    short_loops()
     key = 1
     for feature in known.features:
         value = min(max(float(exchange.features[feature]), -1e15), 1e15)
@@ -77,10 +79,10 @@ def _find(known: Known, exchange: Record) -> tuple[int, int]:
     return key, slot
 
 
-@helper
-def note_barred(network: Network, exchange: Record, known: Known, barred: np.ndarray) -> None:
+@kernel
+def _note_barred(network: Network, exchange: Record, known: Known, barred: np.ndarray) -> None:
     """Keep what is barred in the policy's first row, both for this step and for its state."""
-    out_of_line()
+    short_loops()
     at, (key, slot) = output_at(network, POLICY, 0), _find(known, exchange)
     if not known.keys[slot] and 2 * known.used[0] < len(known.keys):
         known.keys[slot] = key
@@ -89,6 +91,23 @@ def note_barred(network: Network, exchange: Record, known: Known, barred: np.nda
         barred[column] = network.values[at + column] < BARRED / 2
         if known.keys[slot] and not barred[column]:
             known.legal[slot, column] = 1
+
+
+def link_masking(state: Record, owner: Owner, network: Network, known: Known, barred: np.ndarray) -> int:
+    """Lead a STATE's links to the kernels above. Until a mask is met, they are not even compiled."""
+    exchange = new_record(EXCHANGE)
+    owner.link(state, "bar_again", Bound(_bar_again, network, barred, known.keys))
+    owner.link(state, "note_barred", Bound(_note_barred, network, exchange, known, barred[0]))
+    owner.link(state, "bar_illegal", Bound(_bar_illegal, exchange, 0, network.values, 0))
+    return 0
+
+
+@fused
+def linked(state: Record) -> Record:
+    """Return a STATE, once its links lead somewhere."""
+    if not state.bar_illegal:
+        call_python(state.link_masking)
+    return state
 
 
 @kernel

@@ -3,6 +3,7 @@
 import numpy as np
 
 from modrl.compiled import kernel
+from modrl.compiled.links import call
 from modrl.compiled.vectors import WIDTH, load, store
 from modrl.errors import GameError
 from modrl.game import CUT, RUNNING
@@ -10,7 +11,7 @@ from modrl.nn.network import Network, feed, forward
 from modrl.ppo.actions import press_likeliest, press_sample
 from modrl.ppo.heads import POLICY
 from modrl.ppo.inputs import Encoder, encode
-from modrl.ppo.masks import Known, note_barred
+from modrl.ppo.masks import Known, linked
 from modrl.ppo.state import ENDS, GOES_ON, IS_CUT, Memory
 from modrl.session import advance, begin
 
@@ -44,10 +45,10 @@ def collect(
             memory.returns[copy] = 0.0
         feed(network, 0, memory.inputs, row)
         forward(network, network.layers[POLICY].route, 1)
-        step.log_probability = press_sample(network, buttons, exchange, state.rng, memory.actions[row])
+        step.log_probability = press_sample(state, network, buttons, exchange, memory.actions[row])
         if exchange.masked or state.masked:
             state.masked = 1
-            note_barred(network, exchange, known, memory.barred[row])
+            call(linked(state).note_barred, network, exchange, known, memory.barred[row])
         status = advance(exchange, exchange.frame_skip)
         encode(encoder, exchange.features, memory.outcomes[row], True)
         if abs(exchange.signals[0]) > MAX_REWARD:
@@ -66,6 +67,7 @@ def collect(
 
 @kernel
 def play(
+    states: np.ndarray,
     network: Network,
     encoder: Encoder,
     buttons: np.ndarray,
@@ -82,6 +84,6 @@ def play(
             begin(exchange)
         encode(encoder, exchange.features, network.values, False)
         forward(network, network.layers[POLICY].route, 1)
-        press_likeliest(network, buttons, exchange)
+        press_likeliest(states[0], network, buttons, exchange)
         if steps > 0:
             advance(exchange, exchange.frame_skip)

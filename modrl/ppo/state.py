@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from modrl.compiled import Record, fused, record
+from modrl.compiled.links import LINK
 from modrl.nn.network import BLOCK
 from modrl.ppo.settings import Learner
 from modrl.rng import RNG, reseed
@@ -37,8 +38,9 @@ COUNTERS = [
     *((name, "f8") for name in LOSSES),
     *((f"{term}_loss", "f8") for term in REPLAY_TERMS),
 ]
-STATE = record(*SETTINGS, *COUNTERS, ("rng", RNG), ("masked", "i8"))
-"""`masked` is 1 once training has met a mask."""
+_MASKING = ["link_masking", "bar_illegal", "bar_again", "note_barred"]
+STATE = record(*SETTINGS, *COUNTERS, ("rng", RNG), ("masked", "i8"), *((name, LINK) for name in _MASKING))
+"""`masked` is 1 once training has met a mask. `modrl.ppo.masks` sets the links."""
 
 GOES_ON, ENDS, IS_CUT = 0, 1, 2
 _STEP_FIELDS = ["reward", "log_probability", "value", "next_value", "advantage", "target"]

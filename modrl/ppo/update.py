@@ -5,11 +5,12 @@ import math
 import numpy as np
 
 from modrl.compiled import Record, fused, kernel
+from modrl.compiled.links import call
 from modrl.nn.network import BLOCK, Network, feed, forward, output_at
 from modrl.nn.optimiser import Optimiser, backward, descend
 from modrl.ppo.actions import bound_log_std, differentiate, score_actions
 from modrl.ppo.heads import POLICY, VALUE
-from modrl.ppo.masks import bar_again
+from modrl.ppo.masks import linked
 from modrl.ppo.state import (
     ENDS,
     GOES_ON,
@@ -120,7 +121,7 @@ def fit(
                 feed(network, row, memory.inputs, samples[row])
             forward(network, route, len(samples))
             if state.masked:
-                bar_again(network, memory.barred, samples)
+                call(linked(state).bar_again, network, memory.barred, samples)
             score_actions(network, buttons, memory.actions, samples, slopes)
             for row in range(len(samples)):
                 step, at = memory.steps[samples[row]], output_at(network, VALUE, row)
