@@ -9,14 +9,14 @@ import numpy as np
 import pygame
 from gymnasium import spaces
 
-HEAPS, MOST = 3, 7
+HEAPS, MOST = 3, 5
 MOVES = [(heap, stones) for heap in range(HEAPS) for stones in range(1, MOST + 1)]
 CELL = 48
 
 
 def hopeless(heaps):
     """Whether the player to move must lose against perfect play."""
-    return np.bitwise_xor.reduce(heaps) == 0
+    return heaps[0] ^ heaps[1] ^ heaps[2] == 0
 
 
 class Nim(gymnasium.Env):
