@@ -18,7 +18,7 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 BRIEF = {
     "diver": (["--steps", 120_000], 0.5),
     "nim": (["--steps", 30_000], 1.0),
-    "robot": (["--steps", 25_000, "--set", "learner.epsilon=0.3"], 0.7),
+    "robot": (["--steps", 25_000], 0.7),
 }
 
 
