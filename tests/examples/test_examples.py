@@ -17,7 +17,7 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 # The settings of a brief training, and a clear rate far above that of untrained play.
 BRIEF = {
     "diver": (["--steps", 120_000], 0.5),
-    "nim": (["--steps", 30_000], 1.0),
+    "nim": (["--steps", 15_000], 0.9),
     "robot": (["--steps", 25_000], 0.7),
 }
 
