@@ -4,7 +4,7 @@ import math
 import struct
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from itertools import count, repeat
 from operator import itemgetter
 from typing import Any
@@ -89,9 +89,15 @@ def downward(features: Mapping[str, Feature]) -> dict[str, Feature]:
     }
 
 
-@cache
-def _packer(numbers: int, code: str) -> Callable[..., None]:
-    return struct.Struct(f"{numbers}{code}").pack_into
+class _Packers(dict[int, Callable[..., None]]):
+    """For each number of rows, a function that writes its arguments to the start of an array."""
+
+    def __init__(self, array: np.ndarray, width: int, code: str) -> None:
+        self._memory, self._width, self._code = array.reshape(-1).data, width, code
+
+    def __missing__(self, rows: int) -> Callable[..., None]:
+        self[rows] = partial(struct.Struct(f"{rows * self._width}{self._code}").pack_into, self._memory, 0)
+        return self[rows]
 
 
 def _hashable(identity: Any) -> Any:
@@ -125,7 +131,8 @@ class Roster:
         seating.distance, seating.dy = kind.column("distance"), kind.column("dy")
         seating.dx = NONE if seating.dy == NONE else kind.column("dx")
         self._count, self._reordered = seatings["count"].data, seatings["reordered"].data
-        self._numbers, self._earlier = self._rows.reshape(-1).data, seating.earlier.data
+        self._packers = _Packers(self._rows, len(kind.columns), "d")
+        self._earlier = _Packers(seating.earlier, 1, "q")
         self._keys: frozenset[Any] = frozenset()
         self._size, self._identified = 0, False
         self._getter: Callable[[Any], Any] | None = None
@@ -151,14 +158,14 @@ class Roster:
             numbers += getter(entries)
             keys += len(entries)
         try:
-            _packer(len(numbers), "d")(self._numbers, 0, *numbers)
+            self._packers[length](*numbers)
         except struct.error:
             return self._write_slowly(objects)
         if keys != length * self._size:
             self._check_keys(objects)
         self._count[0] = length
         if self._identified:
-            self._follow(list(map(_get_id, objects)))
+            self._follow([*map(_get_id, objects)])
 
     def _write_slowly(self, objects: Any) -> None:
         """Take a list of any form, and find out whether the quick way will do for the next."""
@@ -208,7 +215,7 @@ class Roster:
         try:
             if keys != earlier:
                 rows = dict(zip(earlier, count()))
-                _packer(len(keys), "q")(self._earlier, 0, *map(rows.get, keys, repeat(NONE)))
+                self._earlier[len(keys)](*map(rows.get, keys, repeat(NONE)))
                 self._reordered[0] = 1
         except (TypeError, ValueError):
             if not self._plain_ids:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -319,6 +320,8 @@ class Actions:
             if isinstance(space, spaces.Discrete):
                 start = int(first)
                 return (lambda: source.item() + start) if start else source.item
-            return lambda: np.asarray(source + first, dtype)
+            return (
+                (lambda: np.asarray(source + first, dtype)) if first.any() else partial(source.astype, dtype)
+            )
 
         return build(self.space)
