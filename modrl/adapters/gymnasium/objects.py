@@ -152,6 +152,8 @@ class Roster:
         self.objects, getter = objects, self._getter
         if getter is None or (length := len(objects)) > MAX_OBJECTS:
             return self._write_slowly(objects)
+        if not (length or self._count[0]):
+            return
         numbers: list[Any] = []
         keys = 0
         for entries in objects:

@@ -186,7 +186,24 @@ class Observations:
                 for key, write in parts:
                     write(value[key])
 
-            return write_parts if parts else None
+            found = [(key, leaves.get((*path, key)), write) for key, write in parts]
+            scalars = [(key, leaf.place.start) for key, leaf, _ in found if leaf and not leaf.space.shape]
+            others = [(key, write) for key, leaf, write in found if not leaf or leaf.space.shape]
+            numbers: Any = features.data
+
+            def write_entries(value: Any) -> None:
+                """Do the same without a call for each single number."""
+                try:
+                    for key, index in scalars:
+                        numbers[index] = value[key]
+                except TypeError:
+                    return write_parts(value)
+                if exact and len(value) > size:
+                    raise ValueError
+                for key, write in others:
+                    write(value[key])
+
+            return write_entries if scalars and not wrong else write_parts if parts else None
 
         return build(self.space, ()) or (lambda observation: None)
 
@@ -281,7 +298,16 @@ def _leaf_writer(leaf: _Leaf, features: np.ndarray, check: Check) -> Callable[[A
                 value = value.reshape(shape)
         target[...] = value
 
-    return write_array if shape else write_number
+    def write_floats(value: Any) -> None:
+        try:
+            own[:] = value
+        except (TypeError, ValueError, NotImplementedError):
+            write_array(value)
+
+    own = numbers[leaf.place]
+    return (
+        write_number if not shape else write_floats if (len(shape), dtype) == (1, np.float32) else write_array
+    )
 
 
 class Actions:
