@@ -1,6 +1,7 @@
 """Scoring an agent, with no learning or exploring, on episodes that training never saw."""
 
 import warnings
+from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, fields
@@ -142,7 +143,9 @@ def score(
             if progress:
                 progress(int(exchange.finished), episodes)
     counts = np.bincount(log["status"], minlength=len(game.endings)).tolist()
-    failures = {name: counts[i] for i, name in enumerate(game.endings) if counts[i] and i != CLEARED}
+    failures: Counter[str] = Counter()
+    for status, (name, count) in enumerate(zip(game.endings, counts, strict=False)):
+        failures[name] += count * (status != CLEARED)
     return Result(
         episodes=episodes,
         return_mean=float(log["reward"].mean()),
@@ -150,7 +153,7 @@ def score(
         length_mean=float(log["length"].mean()),
         clear_rate=counts[CLEARED] / episodes if game.clears else None,
         clear_rate_ci95=wilson(counts[CLEARED], episodes) if game.clears else None,
-        failures=dict(sorted(failures.items(), key=lambda item: -item[1])),
+        failures=dict((+failures).most_common()),
         log=_with_seeds(log, session, first),
     )
 

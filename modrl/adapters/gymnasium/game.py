@@ -21,11 +21,11 @@ from modrl.adapters.gymnasium.lending import Lender
 from modrl.adapters.gymnasium.making import Maker
 from modrl.adapters.gymnasium.masks import by_button
 from modrl.adapters.gymnasium.objects import Crowd
+from modrl.adapters.gymnasium.observations import MISFIT
 from modrl.adapters.gymnasium.player import Player, draw, locate
 from modrl.adapters.gymnasium.resuming import TrainingPlayer
 from modrl.adapters.gymnasium.retrying import Retries, RetryingPlayer, choose_retries
 from modrl.adapters.gymnasium.simulator import quietly
-from modrl.adapters.gymnasium.spaces import MISFIT
 from modrl.adapters.gymnasium.statistics import Holders, Statistics
 from modrl.compiled import Record
 from modrl.config.reading import Config

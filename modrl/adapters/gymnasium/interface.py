@@ -12,10 +12,11 @@ from modrl.adapters.gymnasium.derived import Derived
 from modrl.adapters.gymnasium.layers import inner_limit, peel
 from modrl.adapters.gymnasium.masks import Probe
 from modrl.adapters.gymnasium.objects import downward, read_kinds
+from modrl.adapters.gymnasium.observations import Observations
 from modrl.adapters.gymnasium.probing import Findings, probe
 from modrl.adapters.gymnasium.reports import Endings, Signals
 from modrl.adapters.gymnasium.simulator import data_paths
-from modrl.adapters.gymnasium.spaces import Actions, Observations
+from modrl.adapters.gymnasium.spaces import Actions
 from modrl.config.reading import Config
 from modrl.errors import InputError
 from modrl.game import MAX_EPISODE_STEPS, BaseGame, Feature

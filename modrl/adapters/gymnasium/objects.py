@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from modrl.adapters.gymnasium.observations import Observations, Unfit
 from modrl.adapters.gymnasium.slots import (
     BY_ID,
     BY_PLACE,
@@ -22,7 +23,7 @@ from modrl.adapters.gymnasium.slots import (
     SEATING,
     seat,
 )
-from modrl.adapters.gymnasium.spaces import Listing, Observations, Unfit, name_of
+from modrl.adapters.gymnasium.spaces import Listing, name_of
 from modrl.compiled.links import Owner, direct
 from modrl.errors import InputError, unknown
 from modrl.game import MAX_FEATURES, Feature, Objects

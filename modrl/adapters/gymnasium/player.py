@@ -19,10 +19,10 @@ from modrl.adapters.gymnasium.locating import boxes
 from modrl.adapters.gymnasium.making import Maker
 from modrl.adapters.gymnasium.masks import MaskReader
 from modrl.adapters.gymnasium.objects import Crowd
+from modrl.adapters.gymnasium.observations import MISFIT, Check
 from modrl.adapters.gymnasium.reports import MAX_CAUSES
 from modrl.adapters.gymnasium.simulator import Stability, data_paths
 from modrl.adapters.gymnasium.slots import SEATING, seat_all
-from modrl.adapters.gymnasium.spaces import MISFIT, Check
 from modrl.adapters.gymnasium.statistics import Holders, Statistics
 from modrl.compiled import Record, fused, kernel, new_record, record
 from modrl.compiled.links import ARRAY, LINK, Bound, Owner, call_python, view

@@ -57,8 +57,7 @@ def accelerate(game: GymnasiumGame, sample: Any) -> MujocoGame | None:
         except (AttributeError, KeyError, ValueError) as error:
             reason = f"its compiled rules do not fit it ({error})"
     warnings.warn(
-        f"{name} is not compiled, because {reason}. It goes through Gymnasium's step, which is slower and "
-        "cannot resume in mid-episode.",
+        f"{name} is not compiled, because {reason}. It goes through Gymnasium's step, which is slower.",
         stacklevel=1,
     )
     return None

@@ -133,3 +133,8 @@ def test_metadata_states_what_play_may_not_show():
     game = modrl.train(env=env, steps=0).game
     assert (game.signals, game.failures) == (["reward", "stung", "eaten"], ["terminated", "wasp"])
     assert [game.all_features[name].downward for name in ("x", "y", "berry0_dy")] == [False, True, True]
+
+
+def test_a_cause_may_have_the_name_of_another_ending():
+    env = Errand(lambda episode: {"failure": "truncated" * (episode % 2)}, cuts=True)
+    assert modrl.evaluate(modrl.train(env=env, steps=0), 10).failures == {"truncated": 10}

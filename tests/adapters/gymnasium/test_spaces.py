@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from modrl import Button, Feature, InputError
-from modrl.adapters.gymnasium.spaces import Actions, Observations
+from modrl.adapters.gymnasium.observations import Observations
+from modrl.adapters.gymnasium.spaces import Actions
 
 NESTED = Dict(
     cell=Discrete(3, start=-1),
