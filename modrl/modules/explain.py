@@ -191,9 +191,14 @@ def is_switch(button: Button) -> bool:
     return button.values == 2 and not button.span and not button.labels
 
 
+def resting_value(button: Button) -> int | None:
+    """Return the first value whose label says that it is to do nothing."""
+    return next((value for value, label in enumerate(button.labels) if str(label).lower() in _REST), None)
+
+
 def rests(button: Button) -> bool:
     """Whether a button's first label says that the value 0 is to do nothing."""
-    return bool(button.labels) and str(button.labels[0]).lower() in _REST
+    return resting_value(button) == 0
 
 
 def action_names(design: Design) -> list[str]:

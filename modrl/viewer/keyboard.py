@@ -10,7 +10,7 @@ from modrl.game import BaseGame
 from modrl.masks import Mask
 from modrl.view import View
 from modrl.viewer import display
-from modrl.viewer.keys import complete
+from modrl.viewer.keys import at_rest, complete
 
 _MOST_KEYS = 8
 
@@ -45,7 +45,8 @@ class Keyboard:
             self.bindings[code] = list(game.buttons).index(name), stored
             plain = name if value == 1 and button.values == 2 else f"{name} {value}"
             self.legend.setdefault(button.labels[value] if button.labels else plain, []).append(key)
-        self._turns = any(value == 0 for _, value in self.bindings.values())
+        self._rest = [at_rest(button) for button in game.buttons.values()]
+        self._turns = any(value == self._rest[button] for button, value in self.bindings.values())
         self._down: list[int] = []
         self._tapped: list[int] = []
 
@@ -61,13 +62,13 @@ class Keyboard:
     def held(self, mask: Mask) -> list[int] | None:
         """Return the buttons, or None if the game must wait for a key.
 
-        It must if resting is illegal, or if it has no way to rest, as a key gives the value 0.
+        It must if resting is illegal, or if it has no way to rest, as a key gives the resting value.
         """
         keys = list(dict.fromkeys(reversed([*self._tapped, *self._down])))[:_MOST_KEYS]
         for count in reversed(range(self._turns, len(keys) + 1)):
             for latest_first in combinations(keys, count):
                 values = dict(self.bindings[key] for key in reversed(latest_first))
-                if mask.allows(buttons := [values.get(i, 0) for i in range(len(self.game.buttons))]):
+                if mask.allows(buttons := [values.get(i, rest) for i, rest in enumerate(self._rest)]):
                     return buttons
         return None
 

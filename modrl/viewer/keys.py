@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from modrl.game import Button
-from modrl.modules.explain import rests
+from modrl.modules.explain import resting_value
 
 _DIRECTIONS = {"left": "left", "right": "right", "up": "up", "down": "down"}
 _DIRECTIONS |= {"west": "left", "east": "right", "north": "up", "south": "down"}
@@ -14,11 +14,16 @@ _SPARE = "123456789abcdefghijklmosuvwxyz"
 Keys = Mapping[str, tuple[str, int]]
 
 
+def at_rest(button: Button) -> int:
+    """Return the value that a button has with no key held."""
+    return resting_value(button) or 0
+
+
 def complete(keys: Keys, buttons: Mapping[str, Button]) -> Keys:
     """Give each value a key, if there are enough: an arrow if its label names one, else a digit or letter.
 
-    The value 0 is what a button has with no key held. It gets a key, so that the game waits for one at each
-    step, only if the game has one button and no keys, and the label does not say that 0 is rest.
+    A button's value `at_rest` gets a key, so that the game waits for one at each step, only if the game has
+    one button and no keys, and no label says what rest is.
     """
     found, bound = dict(keys), {tuple(target) for target in keys.values()}
     lone = len(buttons) == 1 and not keys
@@ -26,8 +31,9 @@ def complete(keys: Keys, buttons: Mapping[str, Button]) -> Keys:
         (name, value)
         for name, button in buttons.items()
         if not button.span
-        for value in range(0 if lone and not rests(button) else 1, min(button.values, 2 * len(_SPARE)))
+        for value in range(min(button.values, 2 * len(_SPARE)))
         if (name, value) not in bound
+        and (value != at_rest(button) or (lone and resting_value(button) is None))
     ]
     for name, value in list(missing):
         if (key := _arrow(buttons[name], value)) and key not in found:

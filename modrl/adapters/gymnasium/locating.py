@@ -9,7 +9,7 @@ from modrl.adapters.gymnasium.objects import Roster
 from modrl.game import Feature
 from modrl.view import Box
 
-_SIDE = 16
+_SIDE = 24
 """In pixels, for an object that does not say how large it is."""
 
 

@@ -1,9 +1,12 @@
 """A config's names for buttons, and the keys that follow from them."""
 
+import pygame
 import pytest
 from meadow import Meadow
 
 import modrl
+from modrl.session import Session
+from modrl.viewer.keyboard import Keyboard
 
 WAYS = ["left", "right", "up", "down"]
 
@@ -22,6 +25,17 @@ def test_a_config_renames_the_buttons_that_metadata_names():
     env.metadata = {"buttons": {"go": ["west", "east", "north", "south"]}, "keys": {"j": ("go", "east")}}
     assert list(modrl.train(env=env, steps=0).game.buttons) == ["go"]
     assert modrl.train({"buttons": {"walk": []}}, env=env, steps=0).game.view.keys == {"j": ("walk", 1)}
+
+
+def test_with_no_key_held_a_button_rests_where_its_label_says():
+    game = modrl.train(
+        {"game": "MountainCar-v0", "buttons": {"push": ["left", "stay", "right"]}}, steps=0
+    ).game
+    keyboard = Keyboard(game, game.view)
+    with Session(game) as session:
+        assert keyboard.held(session.mask) == [1]
+        keyboard.press(pygame.K_LEFT)
+        assert keyboard.held(session.mask) == [0]
 
 
 @pytest.mark.parametrize(
