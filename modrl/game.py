@@ -313,7 +313,7 @@ class Game(BaseGame):
                 raise InputError(
                     f"the game's `legal` is for whole buttons, of up to {len(exchange.mask):,} values in all."
                 )
-            legal = Bound(self.legal, state, new_record(layout))
+            legal = Bound(self.legal, state, np.frombuffer(exchange.mask, layout, count=1)[0])
         return Engine(
             state=memory,
             legal=legal,
