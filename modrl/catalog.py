@@ -2,6 +2,7 @@
 
 import dataclasses
 import inspect
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
@@ -12,11 +13,13 @@ from msgspec.structs import replace
 
 from modrl.agent import Agent
 from modrl.config import paths
-from modrl.config.reading import Config, as_given, pinned, refuse_python_keys
+from modrl.config.reading import Config, as_given, pinned, python_file, refuse_python_keys
 from modrl.errors import inside, unknown
 from modrl.game import BaseGame, Game, GameFactory
 from modrl.storage.header import Origin
 from modrl.usercode.loading import import_named, loaded_files
+from modrl.usercode.ordinary import imported_files
+from modrl.usercode.places import locate
 from modrl.usercode.plugins import installed
 from modrl.usercode.reads import digest, recording
 
@@ -61,6 +64,8 @@ def make_game(config: Config, env: Any = None) -> BaseGame:
 
 def _find(config: Config) -> object:
     module, colon, attribute = config.game.partition(":")
+    if module.endswith(".py") and (not colon or os.path.isfile(module)):
+        raise python_file(config.game)
     if colon:
         with inside("game"):
             return getattr(import_named(module, config.places), attribute, None)
@@ -89,5 +94,11 @@ def make_agent(config: Config, seed: int = 0, env: Any = None) -> Agent:
         agent = learner.fresh(replace(config, **settled), game, seed)
     files = {} if game.embedded else read | {path: digest(path) for path in anchors.values()}
     files = {path: known for path, known in files.items() if known}
-    agent.origin = Origin(given=as_given(config), files=files | loaded_files(config.places))
+    agent.origin = Origin(given=as_given(config), files=files | loaded_files(config.places) | _code_of(env))
     return agent
+
+
+def _code_of(env: Any) -> dict[str, str]:
+    """Return the user's imported files beside the one that an instance's class comes from."""
+    folder = env is not None and locate(type(getattr(env, "unwrapped", env)).__module__)
+    return imported_files(folder) if folder else {}

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from modrl.compiled import Record, new_record, record
+from modrl.compiled.jit import refuse_bool_arrays
 from modrl.compiled.links import Bound
 from modrl.errors import InputError, unknown
 from modrl.rng import RNG
@@ -286,6 +287,7 @@ class Game(BaseGame):
             fields = ()
         if not fields:
             raise InputError('the game\'s state must list its fields, as in [("x", "i8"), ("speed", "f8")].')
+        refuse_bool_arrays(np.dtype(self.state))
         for name in self.settings:
             if name not in fields:
                 raise unknown("field of the state", name, fields, "the game's settings")

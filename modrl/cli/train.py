@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from modrl.agent import Agent
     from modrl.runs.appraisal import Appraisal
 
+_ENOUGH_EPISODES = 10
+
 
 @click.command("train")
 @click.argument("source", metavar="CONFIG")
@@ -90,7 +92,11 @@ def command(
         print_json({"run": str(out), **counts, "score": found})
     else:
         click.echo(_describe(found) if found else f"Episodes are slow, so for a score, run: modrl eval {out}")
-    if found and not found.beats_random:
+    if not found or found.beats_random or found.clear_rate == 1:
+        return
+    if found.episodes < _ENOUGH_EPISODES and found.return_mean > found.random_return_mean:
+        click.echo(f"That is too few episodes to tell. For a firm score, run: modrl eval {out}", err=True)
+    else:
         warnings.warn(
             f"this agent is no better than random play, as far as {found.episodes} episodes show. Train it "
             f"for more --steps, or look for the cause with: modrl check {source}",

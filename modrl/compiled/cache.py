@@ -4,8 +4,8 @@ Numba drops cached code only when the function's own file changes. But compiling
 functions that it calls and freezes the globals that they read, wherever their values came from. So the
 stamp here is a digest of those very functions and values.
 
-This rests on a dispatcher's `_cache`, and on how Numba's `FunctionCache` uses its `IndexDataCacheFile`, and
-on machine code without Numba's runtime needing none of Numba's registries.
+This rests on a dispatcher's `_cache`, on how Numba's `FunctionCache` uses its `IndexDataCacheFile` and its
+locators, and on machine code without Numba's runtime needing none of Numba's registries.
 """
 
 import hashlib
@@ -19,7 +19,10 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
-from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.caching import CacheImpl, FunctionCache, IndexDataCacheFile
+from numba.core.typing.templates import builtin_registry
+
+from modrl.usercode.places import public_name
 
 _LIBRARIES = {"numba", "numpy", "llvmlite", *sys.stdlib_module_names} - {"__main__"}
 _OURS = {"modrl", "modrl_games"}
@@ -31,6 +34,23 @@ def enable(dispatcher: Any) -> None:
     """Keep a dispatcher's machine code on disk. If no folder is writable, each process compiles afresh."""
     with suppress(RuntimeError):
         dispatcher._cache = _Cache(dispatcher.py_func)
+
+
+class _Apart:
+    """Gives privately loaded functions cache files of their own, since those hold a module's name."""
+
+    @staticmethod
+    def from_function(function: FunctionType, file: str) -> Any:
+        if public_name(name := function.__module__ or "") == name:
+            return None
+        others = (kind.from_function(function, file) for kind in CacheImpl._locator_classes[1:])
+        if locator := next(filter(None, others), None):
+            mark = f"{locator.get_disambiguator()}{_package(function)}"
+            locator.get_disambiguator = lambda: mark
+        return locator
+
+
+CacheImpl._locator_classes.insert(0, _Apart)
 
 
 class _Cache(FunctionCache):
@@ -88,9 +108,17 @@ def stamp(function: FunctionType) -> str:
         current = waiting.pop()
         text, called = _describe_ours(current) if _package(current) in _OURS else _describe(current)
         parts.append(text)
+        called = called if _package(current) in _OURS else [*called, *_overloads(current)]
         waiting += [other for other in called if other not in seen]
         seen.update(called)
     return hashlib.sha256("\0".join(parts).encode()).hexdigest()
+
+
+def _overloads(function: FunctionType) -> list[FunctionType]:
+    """Return the functions that `numba.extending.overload` has put in a function's place."""
+    templates = (template for template in builtin_registry.functions if template.key is function)
+    found = (getattr(template, "_overload_func", None) for template in templates)
+    return [other for other in found if other and _package(other) not in _LIBRARIES]
 
 
 def _package(item: Any) -> str:
@@ -139,7 +167,7 @@ def _describe(function: FunctionType) -> tuple[str, list[FunctionType]]:
     cells = [cell.cell_contents for cell in function.__closure__ or ()]
     read = {name: function.__globals__[name] for name in names if name in function.__globals__}
     found = text((function.__module__, function.__code__, function.__defaults__, cells, read))
-    if _package(function) not in _OURS:  # For its line numbers, its decorators and any `overload` of it.
+    if _package(function) not in _OURS:  # For its line numbers and its decorators.
         with suppress(OSError):
             found += hashlib.sha256(Path(function.__code__.co_filename).read_bytes()).hexdigest()
     return found, called

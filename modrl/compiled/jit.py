@@ -14,6 +14,7 @@ from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin, register_jitable
 
 from modrl.compiled import cache
+from modrl.errors import InputError
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -75,4 +76,13 @@ def record(*fields: Any) -> np.dtype:
 
 def new_record(dtype: np.dtype) -> Record:
     """Return one zeroed record, whose fields are attributes in Python as they are in kernels."""
-    return np.zeros(1, np.dtype((np.record, dtype)))[0]
+    refuse_bool_arrays(dtype := np.dtype((np.record, dtype)))
+    return np.zeros(1, dtype)[0]
+
+
+def refuse_bool_arrays(dtype: np.dtype) -> None:
+    """Numba cannot compile a record that holds one, and does not say why."""
+    for name in dtype.names or ():
+        if dtype[name].shape and dtype[name].base.kind == "b":
+            raise InputError(f'the field {name!r} is an array of bool, which cannot be compiled. Use "u1".')
+        refuse_bool_arrays(dtype[name].base)

@@ -151,12 +151,8 @@ def _read(source: str | PathLike[str], folder: Path, parents: tuple[Path, ...]) 
     name, path, known = str(source), folder / source, built_in()
     if isinstance(source, str) and name in known:
         path = known[name]
-    elif path.suffix == ".py" or ".py:" in name:
-        stem = Path(name.partition(".py:")[0]).stem
-        raise InputError(
-            f"{name}: this is a Python file, and not a config. In its folder, name the game in it as "
-            f'{stem}:NAME, such as {stem}:game, or write game = "{stem}:NAME" in a .toml file beside it.'
-        )
+    elif name.endswith(".py") or ".py:" in name:
+        raise python_file(name)
     elif path.suffix == ".toml" or os.path.isfile(path) or not isinstance(source, str):
         name = str(path)
     elif os.path.isfile(f"{path}.toml"):
@@ -173,6 +169,14 @@ def _read(source: str | PathLike[str], folder: Path, parents: tuple[Path, ...]) 
         values["options"] = from_folder(values["options"], path.parent)
     with inside(name):
         return _with_base(values, path.parent, (*parents, path.resolve())) | {"source": name}
+
+
+def python_file(name: str) -> InputError:
+    stem = Path(name.partition(".py:")[0]).stem
+    return InputError(
+        f"{name}: this is a Python file. In its folder, name the game in it as {stem}:NAME, such as "
+        f'{stem}:game, or write game = "{stem}:NAME" in a .toml file beside it.'
+    )
 
 
 def _with_base(values: dict[str, Any], folder: Path | None, parents: tuple[Path, ...]) -> dict[str, Any]:

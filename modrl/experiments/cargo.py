@@ -1,7 +1,6 @@
 """The user's files that go to a cluster, and the copy of their folders that a worker makes."""
 
 import os
-import re
 from collections import Counter, deque
 from collections.abc import Iterable
 from contextlib import suppress
@@ -11,13 +10,12 @@ from pathlib import Path
 from modrl.errors import InputError
 from modrl.experiments.store import MARK
 from modrl.usercode.places import is_library
+from modrl.usercode.reads import ASSETS
 from modrl.usercode.sealing import CHECKPOINT
 
 MAX_BYTES = 256 * 2**20
 SPARE_BYTES = 32 * 2**20
 """Files that no job is yet known to read go along while the cargo is smaller than this."""
-_SPARE_SUFFIXES = re.compile(r"\.(py|png|jpe?g|bmp|gif|tga|webp|svg|wav|ogg|mp3|[ot]tf|obj|stl|urdf|h5|onnx)")
-"""Code, and what compiled libraries open without Python's knowing. Any other file could be private."""
 _SERIES = 3
 """Once jobs have read this many files of one folder and suffix, the rest of them go along too."""
 MAX_ENTRIES = 20_000
@@ -72,7 +70,8 @@ class Cargo:
                     elif entry.is_file() and entry.path not in self.files:
                         self.left.add(entry.path)
                         kind = _kind(entry.path)
-                        likely = _SPARE_SUFFIXES.fullmatch(kind[1]) or kinds[kind] >= _SERIES
+                        # Any other file could be private.
+                        likely = kind[1] == ".py" or ASSETS.match(kind[1]) or kinds[kind] >= _SERIES
                         if likely and not hidden and self.size + entry.stat().st_size <= SPARE_BYTES:
                             with suppress(OSError):
                                 self._add(entry.path)

@@ -130,6 +130,8 @@ def _locate(source: str | PathLike[str]) -> Path:
     known, path = built_in("experiments"), Path(source)
     if isinstance(source, str) and source in known:
         return known[source]
+    if path.suffix == ".py":
+        raise InputError(f"{path}: this is a Python file. Name its game in an experiment's .toml file.")
     if path.suffix == ".toml" or path.is_file():
         return path
     if (named := Path(f"{path}.toml")).is_file():

@@ -1,5 +1,6 @@
 """Opening a saved run, or a pickle, as an agent."""
 
+import os
 import pickle
 import warnings
 from importlib.machinery import FileFinder
@@ -12,17 +13,17 @@ from msgspec.structs import replace
 
 from modrl.agent import Agent, game_memory
 from modrl.catalog import learner_for, make_game
-from modrl.config.paths import unanchored
+from modrl.config.paths import texts_in, unanchored, with_texts
 from modrl.config.reading import named_modules
 from modrl.errors import InputError, inside
 from modrl.game import BaseGame, Embedded
 from modrl.storage import folder as storage
 from modrl.storage.fit import button_differences, differences
 from modrl.storage.header import Header
-from modrl.usercode.loading import stored_code
+from modrl.usercode.loading import expect_imports, stored_code
 from modrl.usercode.places import imported, is_library, locate, location, spec_in
 from modrl.usercode.reads import digest
-from modrl.usercode.sealing import LOADERS, seal
+from modrl.usercode.sealing import CHECKPOINT, LOADERS, seal
 
 
 def open_run(run: str | PathLike[str], env: Any = None, places: dict[str, str] | None = None) -> Agent:
@@ -31,8 +32,7 @@ def open_run(run: str | PathLike[str], env: Any = None, places: dict[str, str] |
     fingerprint = storage.fingerprint(folder)
     header, arrays = storage.read(folder)
     with inside(folder):
-        found = {module: _place(module, header, folder, places) for module in named_modules(header.config)}
-        _move_code(header, {module: str(place) for module, place in found.items() if place})
+        _find_code(header, folder, places or {})
         _warn_of_edits(header, f"{folder}: ")
         agent = _build(header, arrays, env)
         try:
@@ -45,13 +45,36 @@ def open_run(run: str | PathLike[str], env: Any = None, places: dict[str, str] |
     return agent
 
 
-def _place(module: str, header: Header, run: Path, places: dict[str, str] | None) -> Path | None:
+def _find_code(header: Header, run: Path | None, asked: dict[str, str]) -> None:
+    """Point a header at the folders that hold its code and data today."""
+    config, given = header.config, header.origin.given["options"]
+    found = {module: _place(module, header, run, asked.get(module)) for module in named_modules(config)}
+    places = {module: str(place) for module, place in found.items() if place}
+    moves = {old: places.get(module, old) for module, old in config.places.items()}
+    header.origin.files = {_moved(path, moves): known for path, known in header.origin.files.items()}
+
+    def follow(text: str) -> str:
+        return moved if os.path.exists(moved := _moved(text, moves)) else text
+
+    were_relative = [
+        key
+        for key in given
+        if key in config.options and texts_in(config.options[key]) != texts_in(given[key])
+    ]
+    options = config.options | {key: with_texts(config.options[key], follow) for key in were_relative}
+    header.config = replace(config, places=places, options=options)
+    code = [Path(path) for path in header.origin.files if path.endswith(".py")]
+    for place in places.values():
+        expect_imports(Path(place), [file for file in code if not _lies_in_a_run(file, run)])
+
+
+def _place(module: str, header: Header, run: Path | None, asked: str | None) -> Path | None:
     """Choose the folder of a module: the first with the very code that the run had, or else with any."""
     saved, top = header.config.places.get(module), module.partition(".")[0]
-    known = [Path(saved), run / header.nearby.get(module, saved)] if saved else []
+    known = [Path(saved), (run or Path()) / header.nearby.get(module, saved)] if saved else []
     if header.config.source.endswith(".toml") and (saved or not header.origin.files):
         known.append(Path(header.config.source).parent)
-    if asked := (places or {}).get(module):
+    if asked:
         known = [Path(asked)]
     known = [folder for folder in known if not is_library(str(folder.resolve() / top))]
     candidates = [folder.resolve() for folder in [*known, locate(module)] if folder and spec_in(folder, top)]
@@ -63,15 +86,23 @@ def _place(module: str, header: Header, run: Path, places: dict[str, str] | None
     return next(iter(safe if asked else same or safe), None)
 
 
-def _is_stored(folder: Path, module: str, run: Path) -> bool:
+def _is_stored(folder: Path, module: str, run: Path | None) -> bool:
     """Return whether a module, or a package that it is part of, lies in a run."""
     for part in module.split("."):
         if (found := location(FileFinder(str(folder), *LOADERS).find_spec(part))) is None:
             return False
-        if any(form.is_relative_to(run.resolve()) for form in (found, found.resolve())):
+        if _lies_in_a_run(found, run):
             return True
         folder = found
     return False
+
+
+def _lies_in_a_run(path: Path, opened: Path | None) -> bool:
+    """A folder that holds the opened run is a project, even if another run was saved at its top."""
+    if opened is None:  # A pickle may run anything.
+        return False
+    folders = {path, *path.parents, path.resolve(), *path.resolve().parents} - {*opened.resolve().parents}
+    return any(os.path.lexists(folder / CHECKPOINT) for folder in folders)
 
 
 def _moved(path: str, moves: dict[str, str]) -> str:
@@ -83,12 +114,6 @@ def edited_files(files: dict[str, str], moves: dict[str, str]) -> list[str]:
     """Return the files that have changed since their digests were taken, after folders have moved."""
     now = {_moved(path, moves): known for path, known in files.items()}
     return [path for path, known in now.items() if digest(path) not in (known, "")]
-
-
-def _move_code(header: Header, places: dict[str, str]) -> None:
-    moves = {old: places.get(module, old) for module, old in header.config.places.items()}
-    header.origin.files = {_moved(path, moves): known for path, known in header.origin.files.items()}
-    header.config = replace(header.config, places=places)
 
 
 def _warn_of_edits(header: Header, place: str) -> None:
@@ -146,6 +171,7 @@ def pickled(agent: Agent) -> tuple[Any, ...]:
 def _unpickled(
     header: Header, arrays: dict[str, np.ndarray], instance: bytes | None, muted: set[str]
 ) -> Agent:
+    _find_code(header, None, {})
     _warn_of_edits(header, "")
     agent = _build(header, arrays, instance and pickle.loads(instance))
     agent.take_over(header, arrays)

@@ -19,19 +19,24 @@ from typing import Any
 
 from modrl.errors import InputError
 from modrl.usercode.faults import named_packages
+from modrl.usercode.ordinary import imported_files
 from modrl.usercode.places import OUR_PACKAGES, imported, is_library, locate, location, public_name, spec_in
-from modrl.usercode.reads import digest, digest_of, recording
+from modrl.usercode.reads import digest, digest_of, note_assets, recording
 from modrl.usercode.sealing import LOADERS, is_sealed
 
 _NEVER_LOCAL = {*sys.stdlib_module_names, *OUR_PACKAGES, "numpy", "numba", "gymnasium", "pygame"}
 _GO_BETWEENS = ("importlib", "pkgutil", "pickle")
+
+_OWN_PICKLERS = ("modrl.", "numba.", "multiprocessing.")
+"""What these pickle is read back by this program, or under its private names."""
 
 _lock = threading.RLock()
 _homes: dict[str, "_Home"] = {}
 """By the name of their package."""
 _newest: dict[Path, "_Home"] = {}
 _in_force: list["_Home"] = []
-_first_seen: dict[str, tuple[ModuleSpec, str]] = {}
+_strays: dict[Path, list[Path]] = {}
+"""For a folder, the files from elsewhere that its code is known to have imported."""
 
 
 class _Home:
@@ -212,27 +217,20 @@ def loaded_files(places: Mapping[str, str]) -> dict[str, str]:
     """Return each file that the code in these places has loaded or read in loading, with its digest then."""
     files: dict[str, str] = {}
     for folder in map(Path, set(places.values())):
-        files |= _newest[folder].files if folder in _newest else {}
-        # Python does not say what its own import read, so those files count as they were when first met.
-        for name, module in list(sys.modules.items()):
-            spec = vars(module).get("__spec__") if isinstance(module, ModuleType) else None
-            file = spec.origin if spec and spec.has_location and name != "__main__" else None
-            if (
-                not (spec and file and file.startswith(str(folder)))
-                or is_library(file)
-                or _home_of(spec.name)
-            ):
-                continue
-            if (top := name.partition(".")[0]) not in OUR_PACKAGES and _lies_in(folder, top):
-                if _first_seen.get(file, [None])[0] is not spec:
-                    _first_seen[file] = spec, digest(file)
-                files[file] = _first_seen[file][1]
+        files |= (_newest[folder].files if folder in _newest else {}) | imported_files(folder)
     return files
 
 
-def _lies_in(folder: Path, top: str) -> bool:
-    found = location(getattr(imported(top), "__spec__", None))
-    return found is not None and found.parent.resolve() == folder
+def expect_imports(folder: Path, files: list[Path]) -> None:
+    """Let a folder's code import these files, as it once did from another working folder."""
+    _strays[folder] = files
+
+
+class _Name(str):
+    """A private module's name. A pickle that a game makes gets the public one, and so opens anywhere."""
+
+    def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
+        return str, (public_name(self) if _calling_home(_OWN_PICKLERS) else f"{self}",)
 
 
 class _Loader(SourceFileLoader):
@@ -242,7 +240,12 @@ class _Loader(SourceFileLoader):
         home, source = _homes[fullname.partition(".")[0]], self.get_data(self.path)
         home.files[self.path] = digest_of(source)
         tree = _Imports(home).visit(ast.parse(source, self.path))
+        note_assets(tree, Path(self.path).parent)
         return compile(ast.fix_missing_locations(tree), self.path, "exec", dont_inherit=True)
+
+    def exec_module(self, module: ModuleType) -> None:
+        module.__name__ = _Name(module.__name__)
+        super().exec_module(module)
 
 
 class _Imports(ast.NodeTransformer):
@@ -281,10 +284,14 @@ class _Alias:
 
 
 class _PrivateFinder:
-    """Finds the modules of the private packages, also under a package that has been given a bare name."""
+    """Finds the modules of the private packages, and by its bare name one that the asker has loaded."""
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: Any = None) -> ModuleSpec | None:
         if path is None:
+            loaded = any(f"{package}.{name}" in sys.modules for package in list(_homes))
+            home = _calling_home(_OWN_PICKLERS) if loaded else None
+            if home and (private := f"{home.package}.{name}") in sys.modules:
+                return ModuleSpec(name, _Alias(home, private))  # type: ignore[arg-type]
             return None
         parent, _, last = name.rpartition(".")
         if not (home := _home_of(name)):
@@ -309,17 +316,22 @@ class _LastFinder:
         home = _home_of(asker)
         if asker == "gymnasium.envs.registration":
             home = _calling_home() or _in_force[0]
-        for folder in (home.folder, Path.cwd()) if home and path is None else ():
-            if home and _is_private(name, folder, home.folder):
+        if not home or path:
+            return None
+        strays = (part for file in _strays.get(home.folder, ()) for part in (file, *file.parents))
+        for folder in home.folder, *(part.parent for part in strays if part.stem == name), Path.cwd():
+            if _is_private(name, folder, home.folder):
                 holder = home if folder == home.folder else _home_at(folder)
                 return ModuleSpec(name, _Alias(home, f"{holder.package}.{name}"))  # type: ignore[arg-type]
         return None
 
 
-def _calling_home() -> _Home | None:
-    """Return the code that the nearest of the user's frames belongs to."""
-    frame: Any = sys._getframe(1)
-    while frame and not _home_of(frame.f_globals.get("__name__", "")):
+def _calling_home(barriers: tuple[str, ...] = ()) -> _Home | None:
+    """Return the code that the nearest of the user's frames belongs to, unless a barrier's is nearer."""
+    frame: Any = sys._getframe(2)
+    while frame and not _home_of(name := frame.f_globals.get("__name__", "")):
+        if name.startswith(barriers):
+            return None
         frame = frame.f_back
     return _home_of(frame.f_globals["__name__"]) if frame else None
 

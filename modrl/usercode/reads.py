@@ -1,7 +1,10 @@
 """Which of the user's files some code really reads, as Python's audit events report it."""
 
+import ast
+import glob
 import hashlib
 import os
+import re
 import stat
 import sys
 import threading
@@ -15,7 +18,9 @@ from typing import Any
 
 from modrl.usercode.places import OUR_PACKAGES, is_library
 
-_EVENTS = frozenset({"open", "os.listdir", "os.scandir"})
+ASSETS = re.compile(r"\.(png|jpe?g|bmp|gif|tga|webp|svg|wav|ogg|mp3|[ot]tf|obj|stl|urdf|h5|onnx)\Z", re.I)
+"""The suffixes of files that compiled libraries, such as pygame, open without Python's knowing."""
+_EVENTS = frozenset({"open", "os.listdir", "os.scandir", "sqlite3.connect"})
 _SYSTEM = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/share/", "/usr/lib/")
 _MACHINERY = (
     "importlib._bootstrap",
@@ -89,9 +94,25 @@ def _hear(event: str, arguments: tuple[Any, ...]) -> None:
         elif _by_machinery():
             return
         if not _is_ours(path):
-            for files in _thread.recorders:
-                if path not in files:
-                    files[path] = digest(path)
+            _note(path)
+
+
+def _note(path: str) -> None:
+    for files in _thread.recorders:
+        if path not in files:
+            files[path] = digest(path)
+
+
+def note_assets(code: ast.AST, folder: Path) -> None:
+    """Count as read each asset that a text in some code could name, from its folder or the current one."""
+    for node in ast.walk(code):
+        parts = node.values if isinstance(node, ast.JoinedStr) else [node]
+        texts = [part.value if isinstance(part, ast.Constant) else None for part in parts]
+        if texts and isinstance(texts[-1], str) and ASSETS.search(texts[-1]):
+            pattern = "".join(glob.escape(text) if isinstance(text, str) else "*" for text in texts)
+            for root in glob.escape(str(folder)), os.path.join(glob.escape(str(folder)), "*"), "":
+                for path in glob.glob(os.path.join(root, pattern)) if pattern[0] != "*" else ():
+                    _note(os.path.abspath(path))
 
 
 def _by_machinery() -> bool:

@@ -19,6 +19,7 @@ WAYS = {
     "array": ("from .figures import TABLE", "TABLE[1]"),
     "tuple": ("from .figures import PAIR", "PAIR.second"),
     "enum": ("from .figures import Kind", "Kind.only.value"),
+    "overload": ("from pack.rules import rise", "rise()"),
     "data": ("G = int(open('g.txt').read())", "G"),
     "environment": ("import os\nG = int(os.environ['GRAVITY'])", "G"),
 }
@@ -28,7 +29,18 @@ G = {}
 TABLE, PAIR = numpy.array([0, G]), collections.namedtuple("Pair", "first second")(0, G)
 Kind = enum.IntEnum("Kind", {{"only": G}})
 """
-RULES = "import modrl\nfrom . import figures\n@modrl.inline\ndef fall():\n    return figures.G\n"
+RULES = """
+import modrl, numba.extending
+from . import figures
+@modrl.inline
+def fall():
+    return figures.G
+def rise():
+    pass
+@numba.extending.overload(rise)
+def _():
+    return lambda: figures.G
+"""
 
 
 @pytest.fixture

@@ -74,3 +74,8 @@ def test_uncompiled_training_gives_the_compiled_tables():
     expected = modrl.train(config, steps=150).arrays()["q"]
     assert expected.any()
     assert np.array(json.loads(printed)) == pytest.approx(expected, abs=1e-6)
+
+
+def test_an_array_of_bool_is_refused_by_name():
+    with pytest.raises(modrl.InputError, match="'walls' is an array of bool"):
+        modrl.new_record(np.dtype([("room", [("walls", bool, (8, 8))])]))

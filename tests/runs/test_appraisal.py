@@ -42,3 +42,9 @@ def test_random_play_spreads_a_continuous_button_over_its_span(folder):
 
 def test_with_no_time_there_is_no_score():
     assert appraise(modrl.train("bunny", steps=1), seconds=0) is None
+
+
+def test_an_agent_that_always_clears_is_not_told_to_train_more(folder, command):
+    write(folder, {"booth.py": booth("1").replace("False, {}", 'False, {"is_success": True}')})
+    status, out, error = command("train", "booth:Booth", "--steps", 10)
+    assert status == 0 and "Warning" not in error and "clear rate 100.0%" in out
