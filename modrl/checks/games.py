@@ -58,7 +58,10 @@ def seeding(game: BaseGame) -> Iterator[Finding]:
             differing += [(first, other)] * (again != seen)
     if not differing:
         return
-    fix = "Call super().reset(seed=seed) in reset, and take all chance from self.np_random."
+    fix = (
+        "In an environment, call super().reset(seed=seed) in reset, and take all chance from self.np_random. "
+        "In a plain game, take it from random or np.random, or seed your own generator from them."
+    )
     if isinstance(game, Game):
         names = differing[0][0].dtype.names or ()
         fields = [n for n in names if any(a[n].tobytes() != b[n].tobytes() for a, b in differing)]
@@ -123,9 +126,7 @@ def strays(features: list[dict[str, Any]]) -> Iterator[Finding]:
 
 def faulty_signals(signals: list[dict[str, Any]], earners: dict[str, list[str]]) -> Iterator[Finding]:
     """Find the signals that never fired or were not finite. `earners` names the modules that earn each."""
-    advice = (
-        "Check that the game's step adds to it. If it is only rare, reward something on the way to it too."
-    )
+    advice = "Check that the game gives it. If it is only rare, reward something on the way to it too."
     unearned = []
     for signal in signals:
         name, users = signal["name"], earners.get(signal["name"])
@@ -138,5 +139,5 @@ def faulty_signals(signals: list[dict[str, Any]], earners: dict[str, list[str]])
         elif not signal["fired"]:
             unearned.append(name)
     if unearned:
-        advice = "If they should, add to them in the game's step."
+        advice = "If they are not just rare, see that the game gives them."
         yield Finding("warning", "signal", f"These signals never fired: {', '.join(unearned)}. {advice}")

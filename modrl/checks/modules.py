@@ -19,7 +19,7 @@ _COMPARING_GATES = ("sum", "highest", "w")
 def describe(model: Model, module: Module) -> dict[str, Any]:
     """Describe a module. The keys that tables fill in are there for every kind of values."""
     shared = {"name": module.name, "values": module.settings.values, "copies": len(module.slots)}
-    blank = {"tables": 0, "bins": {}, "states": None, "sparse": False, "row_bytes": 0, "bytes": 0}
+    blank = {"tables": 0, "bins": {}, "open": [], "states": None, "sparse": False, "row_bytes": 0, "bytes": 0}
     return shared | {"actions": model.design.actions} | blank | model.store_of(module).describe(module)
 
 

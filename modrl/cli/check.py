@@ -60,7 +60,12 @@ def _print(report: "Report") -> None:
     if report.modules:
         sparse = "and the sparse tables" if any(m["sparse"] for m in report.modules) else ""
         rows = [
-            [m["name"], f"{m['states']:,}" if m["states"] else "", _memory(m), _shape(m)]
+            [
+                m["name"],
+                f"{m['states']:,}{'+' * bool(m['open'])}" if m["states"] else "",
+                _memory(m),
+                _shape(m),
+            ]
             for m in report.modules
         ]
         _table(
@@ -104,6 +109,8 @@ def _memory(module: dict[str, Any]) -> str:
 
 def _shape(module: dict[str, Any]) -> str:
     counts = [f"{module[key]} {key}" for key in ("tables", "copies") if module[key] > 1]
-    bins = _notes(*(f"{name} {count}" for name, count in module["bins"].items()))
+    bins = _notes(
+        *(f"{name} {count}{'+' * (name in module['open'])}" for name, count in module["bins"].items())
+    )
     bins = bins if module["tables"] else f"none; its values are {module['values']}"
     return textwrap.shorten(f"{bins}; {_notes(*counts)}" if counts else bins, 110, placeholder=" ...")

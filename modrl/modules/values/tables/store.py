@@ -1,5 +1,6 @@
 """Tables as a kind of values: laying them out, growing them and saving them."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -215,12 +216,16 @@ class Tables(Values):
         return rows
 
     def describe(self, module: Module) -> dict[str, Any]:
-        """`bytes` is for the dense tables. A sparse one grows by `row_bytes` for each state that it meets."""
+        """`bytes` is for the dense tables. A sparse one grows by `row_bytes` for each state that it meets.
+
+        An `open` feature has further bins, which are not counted, beyond the range that was sampled.
+        """
         tables, row = self.shapes.tables[module], self.shapes.row_bytes + self.plan.gate_bytes
         return {
             "tables": len(tables),
-            "bins": {axis.name: axis.bins for table in tables for axis in table.axes},
-            "states": sum(table.states for table in tables),
+            "bins": {axis.name: axis.extended or axis.bins for table in tables for axis in table.axes},
+            "open": list({axis.name: None for table in tables for axis in table.axes if axis.extended}),
+            "states": sum(math.prod(axis.extended or axis.bins for axis in table.axes) for table in tables),
             "sparse": not all(table.dense for table in tables),
             "row_bytes": row,
             "bytes": sum(row * table.states for table in tables if table.dense),
