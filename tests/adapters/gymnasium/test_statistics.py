@@ -9,6 +9,7 @@ from gymnasium.wrappers.utils import RunningMeanStd
 from projects import booth, write
 
 import modrl
+from modrl.session import Session
 
 PPO = {"learner": {"kind": "ppo", "rollout_steps": 128}}
 COUNT = "NormalizeObservation.obs_rms.count (plain)"
@@ -104,3 +105,66 @@ def test_a_games_own_objects_are_not_taken_for_statistics(folder):
     write(folder, {"booth.py": booth("self.arm.pull()", arm, made="self.arm = Arm(options['mean'])")})
     agent = modrl.train({"game": "booth:Booth", "options": {"mean": 1.0}}, steps=2)
     assert modrl.evaluate(agent, 1, options={"mean": 5.0}).return_mean == 5
+
+
+class MinMax(gymnasium.ObservationWrapper):
+    def __init__(self):
+        super().__init__(gymnasium.make("CartPole-v1"))
+        self.observation_space = gymnasium.spaces.Box(-1, 1, (4,), np.float64)
+        self.lo, self.hi, self.gain = np.full(4, -1e-3), np.full(4, 1e-3), 1.0
+
+    def observation(self, seen):
+        self.widen(seen)
+        return self.gain * (seen - self.lo) / (self.hi - self.lo + 1e-9)
+
+    def widen(self, seen):
+        np.minimum(self.lo, seen, out=self.lo)
+        self.hi[:] = np.maximum(self.hi, seen)
+
+
+class LateMinMax(MinMax):
+    def __init__(self):
+        super().__init__()
+        self.lo = self.hi = None
+
+    def widen(self, seen):
+        self.lo = seen if self.lo is None else np.minimum(self.lo, seen)
+        self.hi = seen if self.hi is None else np.maximum(self.hi, seen)
+
+
+class Stacked(MinMax):
+    """Shows how each number has changed since the episode's previous step."""
+
+    def __init__(self):
+        super().__init__()
+        self.frames = np.zeros((2, 4))
+
+    def reset(self, **settings):
+        self.frames.fill(0)
+        return super().reset(**settings)
+
+    def observation(self, seen):
+        self.frames[:] = self.frames[1], super().observation(seen)
+        return self.frames[1] - self.frames[0]
+
+
+@pytest.mark.parametrize("make", [MinMax, LateMinMax, Stacked])
+def test_a_running_minimum_and_maximum_are_saved_and_frozen(folder, make):
+    trained, fresh = make(), make()
+    agent = modrl.train(PPO, env=trained, steps=50, out="run")
+    assert {key.partition(".")[2] for key in agent.game.memory() if "." in key} == {"lo", "hi"}
+    loaded = modrl.load("run", env=fresh)
+    np.testing.assert_array_equal([fresh.lo, fresh.hi], [trained.lo, trained.hi])
+    assert modrl.evaluate(loaded, 3) == modrl.evaluate(agent, 3)
+    with Session(loaded.game) as session:
+        session.begin()
+        while not session.step():
+            scored = session.engine.keep.env
+        np.testing.assert_allclose([scored.lo, scored.hi], [trained.lo, trained.hi], atol=0.05)
+        assert make is not Stacked or scored.frames.any(axis=1).all()
+
+
+def test_extremes_that_are_not_yet_set_are_saved_as_such(folder):
+    gymnasium.register("Wrapped-v0", LateMinMax)
+    agent = modrl.train(PPO | {"game": "Wrapped-v0"}, steps=0, out="run")
+    assert modrl.evaluate(modrl.load("run"), 2) == modrl.evaluate(agent, 2)
