@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from modrl.errors import GameError
+from modrl.rng import GlobalGenerators
 from modrl.view import View
 
 _CHANNELS = (1, 3, 4)
@@ -17,7 +18,7 @@ class Frames:
 
     def __init__(self) -> None:
         self._last: np.ndarray | None = None
-        self._unit_floats = True
+        self._unit_floats, self._generators = True, GlobalGenerators(0)
         self.size = 0, 0
         """That of the surface that it last painted."""
 
@@ -25,7 +26,8 @@ class Frames:
         """Render a frame, and return it with the shape (height, width, 3)."""
         chance = getattr(env.unwrapped.np_random, "bit_generator", None)
         state = chance and chance.state
-        rendered = env.render()
+        with self._generators:
+            rendered = env.render()
         if chance:  # What is drawn by chance must not change the episode.
             chance.state = state
         if isinstance(rendered, list) and not rendered and self._last is not None:

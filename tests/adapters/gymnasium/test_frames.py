@@ -1,6 +1,7 @@
 """Drawing an environment, and closing each one that was opened."""
 
 import gc
+import random
 from typing import ClassVar
 
 import gymnasium
@@ -118,3 +119,27 @@ def test_an_instance_is_never_closed():
     modrl.evaluate(agent, 1)
     agent.close()
     assert (closes[0], set(closes[1:])) == (0, {1})
+
+
+class Sparkling(Painted):
+    def step(self, action):
+        self.prize = self.chance()
+        return super().step(action)
+
+    def chance(self):
+        return self.np_random.random() + random.random() + np.random.random()
+
+    def render(self):
+        return np.full((6, 8), self.chance() / 3)
+
+
+def test_drawing_by_chance_leaves_the_episode_as_it_is_scored():
+    register(kind=Sparkling)
+    agent = modrl.train("Painted-v0", steps=0)
+    with Session(agent.game, drawing=True) as session:
+        surface = pygame.Surface(agent.game.view.size)
+        session.begin(2)
+        while not session.step():
+            agent.game.view.draw(surface, session.state)
+        watched = float(session.exchange.reward)
+    assert watched == modrl.evaluate(agent, 3).log["reward"][2]
