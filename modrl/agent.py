@@ -118,6 +118,7 @@ class Agent(ABC):
         with self._training, handing_back():
             if self._closed:
                 raise RunError("this agent is closed. To train it further, take a copy.deepcopy of it.")
+            self.game.refuse_if_altered()
             if self._pace is None:
                 self._learn(0)  # Compiles while Ctrl-C still acts at once.
                 self._pace = Pace()

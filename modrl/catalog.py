@@ -94,7 +94,8 @@ def make_agent(config: Config, seed: int = 0, env: Any = None) -> Agent:
         agent = learner.fresh(replace(config, **settled), game, seed)
     files = {} if game.embedded else read | {path: digest(path) for path in anchors.values()}
     files = {path: known for path, known in files.items() if known}
-    agent.origin = Origin(given=as_given(config), files=files | loaded_files(config.places) | _code_of(env))
+    files |= loaded_files(config.places) | _code_of(env)
+    agent.origin = Origin(given=as_given(config), files=files, traits=dict(game.traits))
     return agent
 
 

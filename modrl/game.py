@@ -41,6 +41,8 @@ class Feature:
     labels: Sequence[str] = ()
     downward: bool = False
     """Whether larger values lie lower in the picture. `modrl inspect` then draws them so."""
+    shape: tuple[int, ...] = field(default=(), compare=False, repr=False)
+    """That of the array in an observation that it is a cell of, if that has rows."""
 
     def __post_init__(self) -> None:
         if not self.low <= self.high:
@@ -152,6 +154,8 @@ class BaseGame:
     """Change it when a feature, signal or button takes a new meaning. Runs of other versions are refused."""
     settled: Mapping[str, Any] = field(default_factory=dict)
     """Keys of the config that the game has worked out, and that a run keeps."""
+    traits: Mapping[str, list[float]] = field(default_factory=dict, compare=False, repr=False)
+    """Numbers that a run keeps, by which `departures` recognises the game."""
     instance: Any = field(default=None, compare=False, repr=False)
     """The user's own Gymnasium environment, if the game comes from that and not from a name."""
     strayed: set[str] = field(default_factory=set, init=False, compare=False, repr=False)
@@ -231,6 +235,13 @@ class BaseGame:
 
     def remember(self, arrays: Mapping[str, np.ndarray]) -> None:
         """Take back `memory()`, before any copy has started. Raise InputError if it does not fit."""
+
+    def departures(self, traits: Mapping[str, list[float]]) -> list[str]:
+        """Name what shows this to be another game than the one that had these `traits`."""
+        return []
+
+    def refuse_if_altered(self) -> None:
+        """Raise InputError if the user has altered their environment in a way that play would ignore."""
 
     def silent_signals(self) -> list[str]:
         """Return the signals that a config rewards, and that the game has yet to show that it has."""

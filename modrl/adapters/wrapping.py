@@ -14,6 +14,7 @@ from modrl.adapters.gymnasium.layers import is_patched, layers, peel
 from modrl.adapters.gymnasium.lending import Lender
 from modrl.adapters.gymnasium.making import Maker
 from modrl.adapters.gymnasium.names import INSTANCE
+from modrl.adapters.gymnasium.traits import traits_of
 from modrl.adapters.gymnasium.trials import Comparison
 from modrl.adapters.gymnasium.wrappers import Wrappers
 from modrl.config.reading import Config, refuse_python_keys
@@ -58,8 +59,10 @@ def wrap(config: Config, env: Any = None, *, compare: bool = True) -> BaseGame:
         if simulator.is_task(sample):
             from modrl.adapters.mujoco import accelerate
 
-            if compiled := accelerate(game, sample):
+            if compiled := accelerate(game, sample, env):
                 return compiled
+        if isinstance(source, Maker):
+            game = replace(game, traits=traits_of(sample, game.interface))
         comparison = Comparison(source, sample) if compare and isinstance(source, Maker) else None
     del sample  # It may give up its resources only when it is dropped.
     if comparison:

@@ -142,8 +142,20 @@ def _build(header: Header, arrays: dict[str, np.ndarray], env: Any) -> Agent:
             "Restore the game, or train anew."
         )
     _warn_of_renumbering(header.features, game)
+    _warn_of_another_game(header, game)
     with inside(config.source):
         return learner(config, game, header.seed)
+
+
+def _warn_of_another_game(header: Header, game: BaseGame) -> None:
+    """Edited code has its own warning."""
+    if (names := game.departures(header.origin.traits)) and not edited_files(header.origin.files, {}):
+        warnings.warn(
+            f"{header.config.game} differs from the game that this agent was trained on (in {names[0]}). If "
+            "it draws a map when it is imported or registered, fix that with a seed, or draw it in reset "
+            "from self.np_random.",
+            stacklevel=1,
+        )
 
 
 def _warn_of_renumbering(saved: list[str], game: BaseGame) -> None:

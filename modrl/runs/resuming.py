@@ -54,7 +54,7 @@ def resume(folder: Path, wanted: Config, seed: int | None, env: Any) -> Agent:
     refuse(next(_omissions(given, wanted, agent), None))
     agent.config = replace(agent.config, steps=wanted.steps)
     files = {path: digest(path) for path in agent.origin.files} | loaded_files(agent.config.places)
-    agent.origin = replace(agent.origin, files=files)
+    agent.origin = replace(agent.origin, files=files, traits=dict(agent.game.traits))
     return agent
 
 

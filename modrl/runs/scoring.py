@@ -20,7 +20,7 @@ from modrl.interrupts import Pace, stoppable
 from modrl.rng import GlobalGenerators, environment_seeds
 from modrl.runs.intervals import mean_interval, wilson
 from modrl.session import EPISODE, HISTORY, SCORE, Session, reset_seed
-from modrl.storage.fit import button_differences, changed
+from modrl.storage.fit import button_differences, changed, reshaped
 from modrl.storage.header import uses_of
 
 MAX_EPISODES = 10_000_000
@@ -103,6 +103,7 @@ def _check_fit(agent: Agent, game: BaseGame) -> None:
     uses, now = uses_of(agent.game, *agent.used()), uses_of(game, game.all_features, ())
     faults = button_differences({name: b.values for name, b in agent.game.buttons.items()}, game)
     faults += changed("button", uses.buttons, now.buttons)
+    faults += reshaped(uses, now)
     if list(game.all_features) != list(agent.game.all_features):
         faults.append("it has other features")
     ranges = list(changed("feature", uses.features, now.features))

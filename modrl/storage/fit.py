@@ -16,9 +16,20 @@ def differences(saved: Uses, game: BaseGame) -> list[str]:
     for kind, slots in saved.slots.items():
         if now.slots.get(kind, slots) != slots:
             found.append(f"the objects {kind} had {slots} slots, and have {now.slots[kind]}")
-    found += changed("feature", saved.features, now.features)
+    found += reshaped(saved, now) or changed("feature", saved.features, now.features)
     found += [f"the signal {name} is gone" for name in saved.signals if name not in now.signals]
     return [*found, *changed("button", saved.buttons, now.buttons)]
+
+
+def reshaped(saved: Uses, now: Uses) -> list[str]:
+    """Name the arrays of the observation that have another shape, so that their cells mean other things."""
+    found: dict[tuple[str, ...], str] = {}
+    for name, old in saved.features.items():
+        shapes = [feature.get("shape") for feature in (old, now.features.get(name, old))]
+        if shapes[0] != shapes[1]:
+            had, has = (f"the shape {tuple(shape)}" if shape else "a single row" for shape in shapes)
+            found.setdefault((had, has), f"the observation's array with {name} had {had}, and has {has}")
+    return list(found.values())
 
 
 def button_differences(saved: dict[str, int], game: BaseGame) -> list[str]:

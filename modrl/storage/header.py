@@ -23,6 +23,8 @@ class Origin(msgspec.Struct, kw_only=True):
     """The config as the user gave it, without the defaults."""
     files: dict[str, str] = field(default_factory=dict)
     """The user's code and the data that it read, by path, each with its digest."""
+    traits: dict[str, list[float]] = field(default_factory=dict)
+    """The game's, which tell it from one with another map."""
 
 
 class Uses(msgspec.Struct, kw_only=True):
@@ -72,7 +74,8 @@ def uses_of(game: BaseGame, features: Collection[str], signals: Collection[str])
 
 def _feature(feature: Feature) -> dict[str, Any]:
     bounds = [float(feature.low), float(feature.high)]
-    return {"range": bounds, "whole": bool(feature.whole), "labels": list(map(str, feature.labels))}
+    declared = {"range": bounds, "whole": bool(feature.whole), "labels": list(map(str, feature.labels))}
+    return declared | ({"shape": list(map(int, feature.shape))} if feature.shape else {})
 
 
 def _button(button: Button) -> dict[str, Any]:

@@ -27,6 +27,7 @@ from modrl.adapters.gymnasium.resuming import TrainingPlayer
 from modrl.adapters.gymnasium.retrying import Retries, RetryingPlayer, choose_retries
 from modrl.adapters.gymnasium.simulator import quietly
 from modrl.adapters.gymnasium.statistics import Holders, Statistics
+from modrl.adapters.gymnasium.traits import confirmed, differing
 from modrl.compiled import Record
 from modrl.config.reading import Config
 from modrl.errors import InputError
@@ -120,6 +121,12 @@ class GymnasiumGame(BaseGame):
             key: np.frombuffer(json.dumps(words).encode(), np.uint8) for key, words in noted.items() if words
         }
         return {_WRAPPERS: names} | kept | self.statistics.arrays()
+
+    def departures(self, traits: Mapping[str, list[float]]) -> list[str]:
+        if not (suspects := differing(traits, self.traits)):
+            return []
+        with trial(self.source) as env:
+            return confirmed(suspects, env, self.interface)
 
     def silent_signals(self) -> list[str]:
         return sorted(self.interface.reported.awaited)

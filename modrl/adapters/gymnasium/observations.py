@@ -60,7 +60,8 @@ class Observations:
                     f"the observation's {name} reaches {max(low, high, key=abs):,.0f}, over the limit of "
                     f"{EXACT:,}. Wrap the environment to split it into the parts of a MultiDiscrete."
                 )
-            self.features[name] = Feature(low, high, whole=leaf.whole)
+            shape = leaf.space.shape if len(leaf.space.shape) > 1 else ()
+            self.features[name] = Feature(low, high, whole=leaf.whole, shape=shape)
 
     def fix_keys(self, value: Any, space: Any = None, path: Path = ()) -> None:
         """Take an observation's keys as the only ones that there are."""

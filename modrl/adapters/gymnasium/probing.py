@@ -41,7 +41,7 @@ def probe(sample: Any, *, masks: bool) -> Findings:
     env = peel(sample)[0]
     if module_of(env).startswith("gymnasium.envs.") and not is_patched(env):
         return Findings()
-    found = Findings(_words(env))
+    found = Findings(words_of(env))
     _play(sample, found, masks)
     if found.draws:  # Another thread's draw is unlikely to come twice.
         _play(sample, again := Findings(found.words), masks, until=found.draws)
@@ -83,7 +83,7 @@ def _play(sample: Any, found: Findings, masks: bool, until: set[str] | None = No
                         break
 
 
-def _words(env: Any) -> set[Any]:
+def words_of(env: Any) -> set[Any]:
     def within(constants: tuple[Any, ...]) -> Iterator[Any]:
         for constant in constants:
             if isinstance(constant, CodeType):

@@ -31,18 +31,19 @@ def play(env: Any, steps: int, seconds: float = _SECONDS) -> list[bytes]:
     """Digest a reset and what follows, for up to `steps` steps. Seeds and actions are always the same."""
     record, deadline = [], time.monotonic() + seconds
     with GlobalGenerators(0), quietly():
-        for outcome in islice(_outcomes(*peel(env)), steps + 1):
+        for outcome in islice(outcomes(*peel(env)), steps + 1):
             record.append(digest(outcome, []))
             if time.monotonic() > deadline:
                 break
     return record
 
 
-def _outcomes(env: Any, limit: int | None) -> Iterator[Any]:
+def outcomes(env: Any, limit: int | None) -> Iterator[tuple[Any, ...]]:
+    """Yield the observation and reward of each reset and step, and how a step ended."""
     actions = None
     for seed in count():
         observation, info = env.reset(seed=seed)
-        yield observation
+        yield observation, 0.0
         if actions is None:
             actions, probe = deepcopy(env.action_space), Probe(env)
             actions.seed(0)
@@ -106,7 +107,9 @@ class Comparison:
             other, suspected = self._maker.take(), bool(self._record)
             try:
                 with self._still(other):
-                    if (names := self._judge(other) if suspected else self._suspect(other)) is not None:
+                    if not suspected:
+                        self._suspect(other)
+                    elif (names := self._judge(other)) is not None:
                         return names
             finally:
                 spare = self._maker.seconds > _SLOW_SECONDS and not _holds_resources(other)

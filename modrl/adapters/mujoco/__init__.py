@@ -14,6 +14,7 @@ from modrl.adapters.gymnasium.game import GymnasiumGame
 from modrl.adapters.gymnasium.layers import layers, peel
 from modrl.adapters.gymnasium.making import Maker
 from modrl.adapters.mujoco import engine
+from modrl.adapters.mujoco.alterations import Original
 from modrl.adapters.mujoco.tasks import TASKS
 from modrl.compiled import Record
 from modrl.errors import InputError
@@ -29,8 +30,18 @@ class MujocoGame(GymnasiumGame):
     """A standard task. A copy that draws goes through Gymnasium's `step`, which plays the same episodes."""
 
     task: str
+    original: Original | None
+    """The user's instance, if the game stands in for one."""
+
+    def refuse_if_altered(self) -> None:
+        if self.original:
+            self.original.refuse_if_altered()
+
+    def twin(self) -> BaseGame:
+        return self._apart(original=None)
 
     def start(self, exchange: Record, *, drawing: bool = False) -> Engine:
+        self.refuse_if_altered()
         if drawing:
             return super().start(exchange, drawing=True)
         with ExitStack() as stack:
@@ -41,13 +52,15 @@ class MujocoGame(GymnasiumGame):
         return started
 
 
-def accelerate(game: GymnasiumGame, sample: Any) -> MujocoGame | None:
+def accelerate(game: GymnasiumGame, sample: Any, instance: Any = None) -> MujocoGame | None:
     """Return the compiled form of a game whose environments are like `sample`, or warn why it has none."""
     spec = sample.unwrapped.spec
     name = spec.id if spec and spec.id in gymnasium.registry else type(sample.unwrapped).__name__
     if not (reason := _obstacle(game, sample, name)):
         values = {item.name: getattr(game, item.name) for item in fields(game) if item.init}
-        compiled = replace(MujocoGame(**values, task=name), replayable=True)
+        compiled = replace(
+            MujocoGame(**values, task=name, original=instance and Original(instance)), replayable=True
+        )
         try:
             if plays_alike(game, compiled, 100):
                 return compiled

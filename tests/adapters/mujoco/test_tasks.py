@@ -4,6 +4,7 @@ import copy
 import pickle
 import subprocess
 import sys
+import warnings
 from ctypes.util import find_library
 
 import gymnasium
@@ -282,3 +283,28 @@ def test_an_instance_still_draws_after_a_copy_of_it_has():
     before = env.render()
     assert make_game(modrl.Config(game=""), env).view.size == (64, 64)
     np.testing.assert_array_equal(env.render(), before)
+
+
+@pytest.mark.parametrize(
+    ("name", "alter"),
+    [
+        ("_reward_dist_weight", lambda env: setattr(env.unwrapped, "_reward_dist_weight", 1000.0)),
+        ("model.body_mass", lambda env: env.unwrapped.model.body_mass.fill(2)),
+        ("model.opt.timestep", lambda env: setattr(env.unwrapped.model.opt, "timestep", 0.001)),
+        ("time limit", lambda env: setattr(env, "_max_episode_steps", 70)),
+    ],
+)
+def test_an_instance_that_is_altered_after_training_began_is_refused(folder, name, alter):
+    env = gymnasium.make("Reacher-v5")
+    agent = modrl.train({"learner": {"kind": "ppo"}}, env=env, steps=5)
+    env.step(agent.act(env.reset(seed=1)[0]))
+    agent.learn(5)
+    alter(env)
+    for use in agent.learn, lambda count: modrl.evaluate(agent, count):
+        with pytest.raises(modrl.InputError, match=f"{name} has changed"):
+            use(1)
+    agent.save("run")
+    with warnings.catch_warnings(action="ignore"):
+        carried_on = modrl.load("run", env=env)
+    carried_on.learn(5)
+    assert carried_on.game.instance is env or carried_on.game.max_steps == 70
