@@ -59,7 +59,7 @@ def accelerate(game: GymnasiumGame, sample: Any, instance: Any = None) -> Mujoco
     if not (reason := _obstacle(game, sample, name)):
         values = {item.name: getattr(game, item.name) for item in fields(game) if item.init}
         compiled = replace(
-            MujocoGame(**values, task=name, original=instance and Original(instance)), replayable=True
+            MujocoGame(**values, task=name, original=instance and Original(instance, sample)), replayable=True
         )
         try:
             if plays_alike(game, compiled, 100):

@@ -15,7 +15,9 @@ _PASSING = {"_np_random", "_np_random_seed", "goal", "goal_pos", "cylinder_pos",
 class Original:
     """An instance of a standard task, and its settings as they were when it was found to be one."""
 
-    def __init__(self, env: Any) -> None:
+    def __init__(self, env: Any, played: Any) -> None:
+        """`played` is a copy that has been reset, which shows whether that writes into `init_qpos`."""
+        self._steady = played.unwrapped.init_qpos == played.unwrapped.model.qpos0
         self._env, self._model = env, env.unwrapped.model
         self._options = _members(self._model.opt)
         self._arrays = {
@@ -38,6 +40,7 @@ class Original:
         (inner, limit), options = peel(self._env), self._model.opt
         values = {"time limit": limit, "outer wrapper": inner} | vars(self._env.unwrapped) | self._arrays
         values |= {f"model.opt.{name}": getattr(options, name) for name in self._options}
+        values["init_qpos"] = np.asarray(values["init_qpos"])[self._steady]
         return {name: _frozen(value) for name, value in values.items() if name not in _PASSING}
 
 

@@ -295,7 +295,7 @@ def test_an_instance_still_draws_after_a_copy_of_it_has():
     ],
 )
 def test_an_instance_that_is_altered_after_training_began_is_refused(folder, name, alter):
-    env = gymnasium.make("Reacher-v5")
+    env = gymnasium.make("Pusher-v5")
     agent = modrl.train({"learner": {"kind": "ppo"}}, env=env, steps=5)
     env.step(agent.act(env.reset(seed=1)[0]))
     agent.learn(5)
