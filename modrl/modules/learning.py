@@ -150,8 +150,8 @@ def _open_lessons(model: Record, player: Record, trainer: Record, chosen: int, t
             part(trainer.trail, first, module.words),
         )
         for j in range(len(key)):
-            kept[j] = key[j]
-        dispatch.expect_update(model.stores, module, key, taken)
+            kept[j] = word = key[j]
+            dispatch.expect_update(model.stores, module, word, taken)
         first += module.words
     if ballot.masked and trainer.replay:
         call(player.keep_masks, player, view(trainer.masks, np.uint8), trainer.pending)

@@ -70,9 +70,10 @@ def fill(stores: Record, module: Record, key: np.ndarray, row: np.ndarray) -> No
 
 
 @fused
-def expect_update(stores: Record, module: Record, key: np.ndarray, action: int) -> None:
+def expect_update(stores: Record, module: Record, word: int, action: int) -> None:
+    """Say that a word of a module's key will soon be updated for that action."""
     if not module.store:
-        rows.expect_update(_tables(stores), key, action)
+        rows.expect_update(_tables(stores), word, action)
 
 
 @fused

@@ -9,7 +9,7 @@ import numpy as np
 
 from modrl.compiled import Record, count_bits, fused, helper, kernel, record, short_loops
 from modrl.compiled.links import ARRAY, view
-from modrl.compiled.memory import part, prefetch
+from modrl.compiled.memory import prefetch
 from modrl.compiled.vectors import WIDTH, at_least, load, splat, store
 from modrl.modules.ballot import MAX_MODULES, ROW
 
@@ -69,9 +69,10 @@ def find_states(data: Record, copy: int, features: np.ndarray, key: np.ndarray) 
     tables, terms, edges = view(data.tables, TABLE), view(data.terms, TERM), view(data.edges, np.float32)
     first = data.copies[copy].first_table
     for i in range(len(key)):
-        table = tables[first + i]
+        table = tables[np.uint64(first + i)]
         state = table.first
-        for term in part(terms, table.first_term, table.term_count):
+        for j in range(np.int64(table.term_count)):
+            term = terms[np.uint64(table.first_term + j)]
             state += _bin(term, edges, features[term.feature]) * term.stride
         key[i] = state
         if table.sparse:
@@ -127,19 +128,21 @@ def fill(data: Record, copy: int, key: np.ndarray, q: np.ndarray) -> None:
     short_loops()
     rows, width, block = view(data.rows, np.float32), data.width, 0
     while block < width:
-        total = load(data.blank, block) + splat(data.copies[copy].initial)
-        for i in range(len(key)):
+        total = (
+            load(data.blank, block)
+            + splat(data.copies[copy].initial)
+            + load(rows, 2 * width * key[0] + block)
+        )
+        for i in range(1, len(key)):
             total += load(rows, 2 * width * key[i] + block)
         store(q, block, total)
         block += WIDTH
 
 
 @fused
-def expect_update(data: Record, key: np.ndarray, action: int) -> None:
-    """Start fetching an action's visit counts."""
-    short_loops()
-    for i in range(len(key)):
-        prefetch(view(data.rows, np.float32), (2 * key[i] + 1) * data.width + action)
+def expect_update(data: Record, row: int, action: int) -> None:
+    """Start fetching an action's visit count."""
+    prefetch(view(data.rows, np.float32), (2 * row + 1) * data.width + action)
 
 
 @fused
@@ -147,16 +150,23 @@ def update(data: Record, copy: int, key: np.ndarray, action: int, target: float)
     """The module's tables share the error equally. Each has the step size alpha / (1 + visits / halving)."""
     short_loops()
     rows, width, own = view(data.rows, np.float32), data.width, data.copies[copy]
-    error = target - own.initial
-    for i in range(len(key)):
-        error -= rows[np.uint64(2 * width * key[i] + action)]
-    error *= own.share
-    for i in range(len(key)):
-        value = np.uint64(2 * width * key[i] + action)
-        count = value + np.uint64(width)
-        visits = rows[count]
-        rows[value] += max(own.alpha / (np.float32(1) + visits * data.decay), data.alpha_min) * error
-        rows[count] = visits + np.float32(1)
+    first = np.uint64(2 * width * key[0] + action)
+    error = target - own.initial - rows[first]
+    if len(key) > 1:  # Most modules have one table, and skip the loops.
+        for i in range(1, len(key)):
+            error -= rows[np.uint64(2 * width * key[i] + action)]
+        error *= own.share
+        for i in range(1, len(key)):
+            _move(data, rows, np.uint64(2 * width * key[i] + action), own.alpha, error)
+    _move(data, rows, first, own.alpha, error)
+
+
+@fused
+def _move(data: Record, rows: np.ndarray, value: np.uint64, alpha: float, error: float) -> None:
+    count = value + np.uint64(data.width)
+    visits = rows[count]
+    rows[value] += max(alpha / (np.float32(1) + visits * data.decay), data.alpha_min) * error
+    rows[count] = visits + np.float32(1)
 
 
 @kernel
