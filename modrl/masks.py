@@ -81,15 +81,11 @@ class Mask:
         form, flags = self._read(mask)
         if len(flags) > MAX_FLAGS:
             raise InputError(f"has {len(flags):,} flags, and the limit is {MAX_FLAGS:,}. Use fewer actions.")
-        self.hold(form, flags)
+        self._flags[: len(flags)] = flags
+        self.form[0], self.held = form, (form, flags)
         if form == JOINT or len(self._spans) == 1:
             return 1 in flags
         return all(flags.find(1, *span) >= 0 for span in self._spans)
-
-    def hold(self, form: int, flags: bytes) -> None:
-        """Take back what `held` was."""
-        self._flags[: len(flags)] = flags
-        self.form[0], self.held = form, (form, flags)
 
     def narrow(self, mask: Any) -> bool:
         """Like `write`, but keep illegal what is illegal now."""

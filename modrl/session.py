@@ -418,12 +418,7 @@ class Session(Buffers):
     def check_bookmark(game: BaseGame, bookmark: Mapping[str, np.ndarray]) -> None:
         """Raise ValueError or KeyError unless a bookmark that was read from a file fits the game."""
         counts, presses = bookmark["counts"], bookmark["presses"]
-        if (
-            counts.shape != (4,)
-            or counts.min() < 0
-            or bookmark["reward_sum"].shape
-            or len(presses) > game.max_steps
-        ):
+        if counts.shape != (4,) or counts.min() < 0 or bookmark["reward_sum"].shape:
             raise ValueError("the unfinished episode does not fit the game")
         for column, button in zip(presses.T, game.buttons.values(), strict=True):
             if not button.span and not np.all((column >= 0) & (column < button.values)):
@@ -435,6 +430,9 @@ class Session(Buffers):
         exchange, presses = self.exchange, bookmark["presses"]
         episode, playing, exchange.finished, exchange.cleared = bookmark["counts"].tolist()
         exchange.episode, exchange.playing, exchange.reward_sum = episode, 0, bookmark["reward_sum"]
+        if len(presses) + playing > self.game.max_steps:  # The game now has a shorter time limit.
+            exchange.episode += playing
+            return False
         self.presses[: len(presses)], exchange.length = presses, len(presses)
         exact = self.game.replayable
         if exact and playing:

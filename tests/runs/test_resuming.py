@@ -3,6 +3,7 @@
 import shutil
 from pathlib import Path
 
+import gymnasium
 import pytest
 import toys
 from projects import write
@@ -123,3 +124,11 @@ def test_the_same_levels_may_be_saved_again_moved_or_deleted(levels):
     assert resume(levels, steps=400).steps == 400
     with pytest.raises(modrl.InputError, match=r"options.level"):
         resume('base = "paper"', steps=500)
+
+
+@pytest.mark.parametrize("config", ["MountainCar-v0", "ppo"])
+def test_a_run_opens_with_a_time_limit_shorter_than_its_unfinished_episode(tmp_path, config):
+    modrl.train(config, env=gymnasium.make("MountainCar-v0"), steps=150, out=tmp_path / "run")
+    agent = modrl.load(tmp_path / "run", env=gymnasium.make("MountainCar-v0", max_episode_steps=20))
+    agent.learn(100)
+    assert (agent.steps, modrl.evaluate(agent, 1).return_mean) == (250, -20)

@@ -80,26 +80,27 @@ class MaskReader:
         self._mask = Mask(exchange, actions.buttons)
         methods = (getattr(layer, _METHOD, None) for layer in layers(env))
         self._method: Callable[[], Any] | None = next(filter(callable, methods), None) if obeyed else None
-        self._met: dict[Any, tuple[int, bytes]] = {}
-        """Arrays that were read before, as reading takes a fifth of a quick game's step."""
+        self._met: dict[Any, tuple[int, Any, bytes]] = {}
+        """What to write where for arrays met before, as reading takes a fifth of a quick game's step."""
         self.watching = self._method is not None
         """Until this is true, `read` has nothing to do for an `info` without a mask."""
 
     def read(self, info: Any, steps: int | None = None, over: bool = False, cut: bool = False) -> None:
         """Take the mask after a step, or with `steps=0` after a reset. A last step may leave no action."""
-        mask, method, source = self._mask, self._method, _ENTRY
-        mask.form[0], possible = NO_MASK, True
+        mask, given = self._mask, info.get(KEY) if info else None
+        key = (given.tobytes(), given.shape, given.dtype) if type(given) is np.ndarray else None
+        if not over and (met := self._met.get(key)):
+            mask.form[0], place, place[:] = met
+            return
+        mask.form[0], possible, method, source = NO_MASK, True, self._method, _ENTRY
         if over or not self._obeyed:
             return
         try:
-            if (given := info.get(KEY) if info else None) is not None:
-                key = (given.shape, given.dtype, given.tobytes()) if type(given) is np.ndarray else None
-                if held := self._met.get(key):
-                    mask.hold(*held)
-                else:
-                    self.watching, possible = True, mask.write(by_button(self._space, given))
-                    if key and possible and len(self._met) < _MAX_MET and not given.dtype.hasobject:
-                        self._met[key] = mask.held
+            if given is not None:
+                self.watching, possible = True, mask.write(by_button(self._space, given))
+                if key and possible and not (method or given.dtype.hasobject) and len(self._met) < _MAX_MET:
+                    form, flags = mask.held
+                    self._met[key] = form, memoryview(self._exchange.mask)[: len(flags)], flags
         except InputError as error:
             raise self._fault(source, steps, str(error)) from None
         if method and (possible or cut) and (given := method()) is not None:

@@ -227,7 +227,7 @@ class Player:
         signals: Any = memoryview(self.signals)
         parts, vector = self.signals[1 : 1 + interface.rewards], interface.rewards > 0
 
-        reports = bool(interface.reported.names)
+        reports, masks = bool(interface.reported.names), interface.masks
         report = interface.reported.writer(signals, 1 + interface.rewards, self._when)
 
         def step() -> int:
@@ -250,7 +250,7 @@ class Player:
                 report(given)
             if derived:
                 self._derive(derived, observation, Step(self.observation, action, reward, terminated, info))
-            if self._masks.watching or (info and KEY in info):
+            if self._masks.watching or (masks and info and KEY in info):
                 self._masks.read(info, None, terminated, truncated)
             return FAILED if terminated else CUT if truncated else RUNNING
 
