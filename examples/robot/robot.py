@@ -32,12 +32,12 @@ class Robot(gymnasium.Env):
     metadata = {  # noqa: RUF012
         "render_modes": ["rgb_array"],
         "render_fps": 10,
-        "buttons": {"left_wheel": list(WHEEL_SPEEDS), "right_wheel": list(WHEEL_SPEEDS)},
+        "buttons": {"left": list(WHEEL_SPEEDS), "right": list(WHEEL_SPEEDS)},
         "keys": {
-            "q": ("left_wheel", 1),
-            "a": ("left_wheel", 2),
-            "p": ("right_wheel", 1),
-            "l": ("right_wheel", 2),
+            "q": ("left", 1),
+            "a": ("left", 2),
+            "p": ("right", 1),
+            "l": ("right", 2),
         },
     }
 
