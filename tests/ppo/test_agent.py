@@ -163,9 +163,10 @@ def test_ctrl_c_does_not_wait_for_a_long_update(tmp_path):
     assert saved.updates < 10_000
 
 
-def test_a_python_environment_resumes_with_its_episode_cut(tmp_path):
+def test_an_episode_that_cannot_be_replayed_is_cut_on_resuming(tmp_path):
     modrl.train(small("ppo", "MountainCar-v0"), steps=100, out=tmp_path)
     agent = modrl.load(tmp_path)
+    agent.restore({key: a + 1 if key.endswith(".features") else a for key, a in agent.arrays().items()})
     agent.learn(3)
     assert np.flatnonzero(agent.memory.steps["ending"] == IS_CUT).tolist() == [97, 98, 99]
 

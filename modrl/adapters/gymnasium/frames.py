@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from modrl.adapters.gymnasium.layers import generator_of
 from modrl.errors import GameError
 from modrl.rng import GlobalGenerators
 from modrl.view import View
@@ -24,7 +25,7 @@ class Frames:
 
     def pixels(self, env: Any) -> np.ndarray:
         """Render a frame, and return it with the shape (height, width, 3)."""
-        chance = getattr(env.unwrapped.np_random, "bit_generator", None)
+        chance = getattr(generator_of(env), "bit_generator", None)
         state = chance and chance.state
         with self._generators:
             rendered = env.render()

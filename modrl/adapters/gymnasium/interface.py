@@ -40,6 +40,8 @@ class Interface:
                 raise InputError(f"{type(env).__name__} has no {space}. Set it in __init__.")
         metadata = env.metadata if self.conventions else {}
         self._read_actions(env.action_space, config, metadata)
+        self.tuple_actions = env is env.unwrapped and not derived and bool(metadata.get("tuple_actions"))
+        """Whether it takes its actions as tuples, and nothing else sees them."""
         self._read_observations(env.observation_space, config, metadata)
         seen, reward = _first_step(env, Probe(env, obeyed=masks))
         self.check = self.observations.strictest_check(seen)

@@ -17,6 +17,11 @@ def layers(env: Any) -> list[Any]:
     return [env, *layers(env.env)] if isinstance(env, gymnasium.Wrapper) else [env]
 
 
+def generator_of(env: Any) -> Any:
+    """Return `np_random`, or None if it was never seeded or used. Its property would make one at random."""
+    return getattr(env.unwrapped, "_np_random", None)
+
+
 def is_patched(layer: Any) -> bool:
     """Return whether one object has methods of its own, in place of its class's."""
     return any(callable(getattr(type(layer), name, None)) for name in vars(layer))

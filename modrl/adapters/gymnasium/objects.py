@@ -134,6 +134,13 @@ class Roster:
         self._count, self._reordered = seatings["count"].data, seatings["reordered"].data
         self._packers = _Packers(self._rows, len(kind.columns), "d")
         self._earlier = _Packers(seating.earlier, 1, "q")
+        self._seats, self._serial, self._slots = (
+            seating.held,
+            seatings["serial"].data,
+            features.reshape(kind.slots, -1),
+        )
+        self._hashed = False
+        """Whether the ids have proved to be keys of a dict as they are."""
         self._keys: frozenset[Any] = frozenset()
         self._size, self._identified = 0, False
         self._getter: Callable[[Any], Any] | None = None
@@ -145,8 +152,8 @@ class Roster:
 
     def clear(self) -> None:
         """Forget every object, as an episode starts."""
-        self.seating.held[:], self.seating.serial, self._ids = NONE, 0, []
-        self.features.reshape(self.kind.slots, -1)[:] = self._blank
+        self._seats[:], self._serial[0], self._ids = NONE, 0, []
+        self._slots[:] = self._blank
 
     def write(self, objects: Any) -> None:
         """Take the present list, or raise a MISFIT."""
@@ -168,7 +175,9 @@ class Roster:
             self._check_keys(objects)
         self._count[0] = length
         if self._identified:
-            self._follow([*map(_get_id, objects)])
+            ids = [*map(_get_id, objects)]
+            if not (self._hashed and ids == self._ids):
+                self._follow(ids)
 
     def _write_slowly(self, objects: Any) -> None:
         """Take a list of any form, and find out whether the quick way will do for the next."""
@@ -219,7 +228,7 @@ class Roster:
             if keys != earlier:
                 rows = dict(zip(earlier, count()))
                 self._earlier[len(keys)](*map(rows.get, keys, repeat(NONE)))
-                self._reordered[0] = 1
+                self._reordered[0], self._hashed = 1, self._plain_ids and bool(keys or self._hashed)
         except (TypeError, ValueError):
             if not self._plain_ids:
                 raise

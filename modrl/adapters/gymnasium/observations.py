@@ -1,9 +1,13 @@
 """Writing observations as features, and saying what is wrong with one that does not fit."""
 
 import math
+import struct
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from enum import Enum, auto
+from functools import partial
+from itertools import pairwise
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -100,24 +104,25 @@ class Observations:
                 for key, write in parts:
                     write(value[key])
 
-            found = [(key, leaves.get((*path, key)), write) for key, write in parts]
-            scalars = [(key, leaf.place.start) for key, leaf, _ in found if leaf and not leaf.space.shape]
-            others = [(key, write) for key, leaf, write in found if not leaf or leaf.space.shape]
-            numbers: Any = features.data
+            found = {key: leaves.get((*path, key)) for key, _ in parts}
+            places = {key: leaf.place.start for key, leaf in found.items() if leaf and not leaf.space.shape}
+            if len(places) < 2 or wrong:
+                return write_parts if parts else None
+            pick, pack = itemgetter(*places), _packer(features, list(places.values()))
+            others = [(key, write) for key, write in parts if key not in places]
 
             def write_entries(value: Any) -> None:
-                """Do the same without a call for each single number."""
+                """Do the same, with one call for all the single numbers."""
                 try:
-                    for key, index in scalars:
-                        numbers[index] = value[key]
-                except TypeError:
+                    pack(*pick(value))
+                except struct.error:
                     return write_parts(value)
                 if exact and len(value) > size:
                     raise ValueError
                 for key, write in others:
                     write(value[key])
 
-            return write_entries if scalars and not wrong else write_parts if parts else None
+            return write_entries
 
         return build(self.space, ()) or (lambda observation: None)
 
@@ -170,6 +175,12 @@ class Observations:
             _inner(space) or is_listing(space) or (space.shape is not None and not _are_numbers(value, space))
         ):
             yield f"{name_of(path)} is {value!r:.80}"
+
+
+def _packer(features: np.ndarray, places: list[int]) -> Callable[..., None]:
+    """Return a function that writes its arguments at rising places. It clears those between them."""
+    layout = "f" + "".join(f"{4 * (second - first - 1)}xf" for first, second in pairwise(places))
+    return partial(struct.Struct(layout).pack_into, features.data, 4 * places[0])
 
 
 def _inner(space: Any) -> Mapping[Any, Any]:

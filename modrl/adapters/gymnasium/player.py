@@ -108,7 +108,8 @@ class Player:
         self.signals = exchange.signals[: len(interface.signals)]
         check = Check.SIZE if interface.check is Check.SIZE or not interface.conventions else Check.NUMBERS
         self.write = interface.observations.writer(self.plain, check, self.crowd.writers)
-        self.read = interface.actions.reader(exchange.buttons)
+        actions = interface.actions
+        self.read = (actions.tuple_reader if interface.tuple_actions else actions.reader)(exchange.buttons)
         self.leads, self.scores = bool(exchange.stream == TRAIN), bool(exchange.stream < TRAIN)
         self.trains = self.leads and not rehearses
         self.info: Any = None
@@ -246,6 +247,8 @@ class Player:
                     signals[0] = reward
             except (TypeError, ValueError):
                 self._write_odd_reward(reward)
+            if not (info or terminated or truncated or derived or self._masks.watching):
+                return RUNNING
             if reports and info and (given := info.get("signals")):
                 report(given)
             if derived:

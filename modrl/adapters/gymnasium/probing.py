@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from modrl.adapters.gymnasium.layers import is_patched, layers, module_of, parts, peel
+from modrl.adapters.gymnasium.layers import generator_of, is_patched, layers, module_of, parts, peel
 from modrl.adapters.gymnasium.masks import Probe
 from modrl.rng import noting_draws
 
@@ -46,8 +46,8 @@ def probe(sample: Any, *, masks: bool) -> Findings:
     if found.draws:  # Another thread's draw is unlikely to come twice.
         _play(sample, again := Findings(found.words), masks, until=found.draws)
         found.draws &= again.draws
-    own = getattr(env.unwrapped, "np_random", None)
-    found.has_own_generator = not isinstance(own, np.random.Generator) or any(
+    own = generator_of(env)
+    found.has_own_generator = isinstance(own, np.random.RandomState) or any(
         isinstance(value, random.Random | np.random.Generator | np.random.RandomState) and value is not own
         for _, part in parts(env)
         for value in list(getattr(part, "__dict__", {}).values())

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from modrl.adapters.gymnasium.layers import generator_of
 from modrl.adapters.gymnasium.player import Player
 from modrl.adapters.gymnasium.statistics import Statistics
 from modrl.config import literals
@@ -43,7 +44,7 @@ class TrainingPlayer(Player):
         return super()._reset_env(seed if self._origin[1] is None else None)
 
     def _chance(self) -> Mapping[str, Any]:
-        generator = self._base.np_random
+        generator = generator_of(self._base)
         return generator.bit_generator.state if isinstance(generator, np.random.Generator) else {}
 
     def bookmark(self, midway: bool) -> dict[str, np.ndarray]:

@@ -1,6 +1,7 @@
 """Gymnasium's spaces as flat lists of named numbers, and actions as buttons."""
 
 import math
+import struct
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -124,6 +125,13 @@ class Actions:
             self.buttons[name] = (
                 Button(int(high - low) + 1, start=int(low)) if leaf.whole else Button(span=(low, high))
             )
+
+    def tuple_reader(self, buttons: np.ndarray) -> Callable[[], Any]:
+        """Like `reader`, but give a MultiDiscrete's action as a tuple, which is quicker to make and use."""
+        space = self.space
+        if not isinstance(space, spaces.MultiDiscrete) or len(space.shape) != 1 or space.start.any():
+            return self.reader(buttons)
+        return partial(struct.Struct(f"{len(self.buttons)}q").unpack_from, buttons.data)
 
     def reader(self, buttons: np.ndarray) -> Callable[[], Any]:
         """Return a function that builds a new action, within the space, from what `buttons` then holds."""

@@ -68,7 +68,7 @@ def plain_game(
         "buttons": {name: list(values) for name, values in controls.values.items()},
         **({"keys": controls.keys} if controls.keyed else {}),
         **{"clears": bool(won), "game_version": version},
-        **{"y_down": True, "replayable": True, "global_random": True},
+        **{"y_down": True, "replayable": True, "global_random": True, "tuple_actions": True},
     }
     name = getattr(start, "__name__", "")
     return type(

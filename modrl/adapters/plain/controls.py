@@ -67,10 +67,12 @@ class Controls:
 
     def pressed(self, action: Any) -> Any:
         """Return what `step` is given for an action."""
-        known = action if type(action) is int else np.asarray(action).tobytes()
-        if known in self._made:
+        try:
+            return self._made[action]
+        except (KeyError, TypeError):
+            numbers = tuple(np.ravel(action).tolist())
+        if (known := numbers[0] if len(numbers) == 1 else numbers) in self._made:
             return self._made[known]
-        numbers = np.ravel(action).tolist()
         if len(numbers) != len(self.values) or not all(
             number in range(len(values)) for number, values in zip(numbers, self.values.values(), strict=True)
         ):
