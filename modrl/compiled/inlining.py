@@ -16,8 +16,6 @@ from modrl.compiled.jit import primitive
 def _adding(*attributes: str) -> Callable[..., Any]:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         builder.function.attributes.update(attributes)
-        if "noinline" in attributes:  # A helper inherits the opposite from a `fused` caller.
-            builder.function.attributes.discard("alwaysinline")
         return context.get_dummy_value()
 
     return lower

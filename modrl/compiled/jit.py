@@ -10,7 +10,7 @@ from typing import Any, TypeAlias, TypeVar
 import numba
 import numpy as np
 from numba.core import types
-from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.core.typing.templates import AbstractTemplate, builtin_registry, infer_global
 from numba.extending import lower_builtin, register_jitable
 
 from modrl.compiled import cache
@@ -24,7 +24,7 @@ Record: TypeAlias = Any
 COMPILING = not numba.config.DISABLE_JIT
 
 # Without Numba's runtime a kernel cannot allocate, and so never counts references to its arrays.
-_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True, "fastmath": False}
 
 
 def kernel(function: F) -> F:
@@ -38,12 +38,28 @@ def kernel(function: F) -> F:
 
 def fused(function: F) -> F:
     """Let compiled code call `function`, merged into its caller. From Python it runs uncompiled."""
-    return register_jitable(forceinline=True, **_OPTIONS)(function)
+    return _compiled_once(function, forceinline=True)
 
 
 def helper(function: F) -> F:
     """Like `fused`, but leave merging to the compiler. Suits long or seldom-used functions."""
-    return register_jitable(**_OPTIONS)(function)
+    return _compiled_once(function, forceinline=False)
+
+
+class _ForAnyCaller(dict[Any, Any]):
+    """A function's compiled forms. Numba's keys end with the caller's options, of which ours take none."""
+
+    def __getitem__(self, key: Any) -> Any:
+        return super().__getitem__(key[:-1])
+
+    def __setitem__(self, key: Any, form: Any) -> None:
+        super().__setitem__(key[:-1], form)
+
+
+def _compiled_once(function: F, *, forceinline: bool) -> F:
+    register_jitable(forceinline=forceinline, **_OPTIONS)(function)
+    builtin_registry.functions[-1]._impl_cache = _ForAnyCaller()
+    return function
 
 
 def primitive(returns: Any, lower: Callable[..., Any]) -> Callable[[F], F]:

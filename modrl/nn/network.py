@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from modrl.compiled import fused, helper, record
+from modrl.compiled import fused, kernel, record
+from modrl.compiled.links import LINK, Bound, Owner, call
 from modrl.compiled.memory import aligned_zeros
 from modrl.compiled.vectors import WIDTH, load, store
 from modrl.nn.matrices import multiply, multiply_row, tanh
@@ -29,7 +30,7 @@ _LAYER_FIELDS = [
     "pitch",
     "steps",  # Adam's steps so far.
 ]
-LAYER = record(*((name, "i8") for name in _LAYER_FIELDS))
+LAYER = record(*((name, "i8") for name in _LAYER_FIELDS), ("forward", LINK))
 
 
 class Network(NamedTuple):
@@ -60,9 +61,23 @@ def feed(network: Network, row: int, inputs: np.ndarray, sample: int) -> None:
         store(network.values, row * network.pitch + i, load(inputs, sample * width + i))
 
 
-@helper
+def link_forward(network: Network) -> Owner:
+    """Make a network's layers ready for `forward`, for as long as the result is kept.
+
+    Through a link, the pass is compiled once, and not again within each kernel that uses it.
+    """
+    (owner := Owner()).link(network.layers[0], "forward", Bound(_forward, network, 0, 0))
+    return owner
+
+
+@fused
 def forward(network: Network, route: int, rows: int) -> None:
     """Compute the outputs of the layers on `route`, for the first `rows` samples."""
+    call(network.layers[0].forward, network, route, rows)
+
+
+@kernel
+def _forward(network: Network, route: int, rows: int) -> None:
     layers, weights, values, pitch = network
     for index in range(len(layers) - 1, -1, -1):
         if route >> index & 1:

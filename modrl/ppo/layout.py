@@ -8,7 +8,7 @@ import numpy as np
 from modrl.compiled import Record
 from modrl.compiled.memory import aligned_zeros
 from modrl.compiled.vectors import padded
-from modrl.nn.network import BLOCK, LAYER, Network
+from modrl.nn.network import BLOCK, LAYER, Network, link_forward
 from modrl.nn.optimiser import new_optimiser
 from modrl.ppo.heads import HEADS, LOG_STD, POLICY, REWARD_CLASSES
 from modrl.ppo.settings import Auxiliary, Learner
@@ -84,6 +84,7 @@ class Layout:
         layers[POLICY].route |= 1 << LOG_STD
         pitch = (int(column) // 16 + 1 | 1) * 16
         self.network = Network(layers, aligned_zeros(size), aligned_zeros(BLOCK * pitch), pitch)
+        self._owner = link_forward(self.network)
         self.anchor = Network(layers, aligned_zeros(size), aligned_zeros(BLOCK * pitch), pitch)
         self.optimiser = new_optimiser(self.network)
 

@@ -22,10 +22,10 @@ from modrl.adapters.gymnasium.objects import Crowd
 from modrl.adapters.gymnasium.observations import MISFIT, Check
 from modrl.adapters.gymnasium.reports import MAX_CAUSES
 from modrl.adapters.gymnasium.simulator import Stability, data_paths
-from modrl.adapters.gymnasium.slots import SEATING, seat_all
+from modrl.adapters.gymnasium.slots import SEATING, seat
 from modrl.adapters.gymnasium.statistics import Holders, Statistics
 from modrl.compiled import Record, fused, kernel, new_record, record
-from modrl.compiled.links import ARRAY, LINK, Bound, Owner, call_python, view
+from modrl.compiled.links import ARRAY, LINK, Bound, Owner, call, call_python, view
 from modrl.errors import GameError, RunError
 from modrl.game import CLEARED, CUT, FAILED, RUNNING, Engine
 from modrl.masks import KEY
@@ -34,7 +34,7 @@ from modrl.session import TRAIN, moment
 from modrl.view import Box
 
 _STATE = record(
-    *((name, LINK) for name in ("reset", "step", "end")),
+    *((name, LINK) for name in ("reset", "step", "end", "seat")),
     *((name, "i8") for name in ("player", "seed", "length", "limit", "status")),
     ("seatings", ARRAY),
 )
@@ -52,14 +52,15 @@ def start_episode(state: Record, rng: Record) -> int:
 @kernel
 def _reset(state: Record, rng: Record) -> None:
     state.length = 0
-    if start_episode(state, rng):
-        seat_all(view(state.seatings, SEATING))
+    if start_episode(state, rng) and state.seat:
+        call(state.seat, view(state.seatings, SEATING))
 
 
 @kernel
 def _step(state: Record, buttons: Record, signals: Record, rng: Record) -> int:
     state.status = call_python(state.step)
-    seat_all(view(state.seatings, SEATING))
+    if state.seat:
+        call(state.seat, view(state.seatings, SEATING))
     state.length += 1
     if state.status != RUNNING or state.length == state.limit:
         return call_python(state.end)
@@ -128,6 +129,8 @@ class Player:
         state.player, state.limit = next(_numbers), self.exchange.max_steps
         self.exchange.status_count = FAILED + MAX_CAUSES + 2  # Play may show new causes of failure.
         self._owner.link(state, "seatings", self.crowd.seatings)
+        if self.crowd.rosters:  # Other games need not compile it.
+            self._owner.link(state, "seat", Bound(seat, self.crowd.seatings))
         _players[state.player] = self
         functions = {"reset": self._reset, "step": self._stepper(), "end": self._end}
         for name, function in functions.items():

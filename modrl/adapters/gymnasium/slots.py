@@ -137,13 +137,8 @@ def _seat(seating: Record) -> None:
     seating.reordered = 0
 
 
-@fused
-def seat_all(seatings: np.ndarray) -> None:
+@kernel
+def seat(seatings: np.ndarray) -> None:
     """Write the features of each kind's slots from its rows."""
     for kind in range(len(seatings)):
         _seat(seatings[kind])
-
-
-@kernel
-def seat(seatings: np.ndarray) -> None:
-    seat_all(seatings)
