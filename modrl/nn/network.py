@@ -62,22 +62,23 @@ def feed(network: Network, row: int, inputs: np.ndarray, sample: int) -> None:
 
 
 def link_forward(network: Network) -> Owner:
-    """Make a network's layers ready for `forward`, for as long as the result is kept.
+    """Make a network's layers ready for `linked_forward`, for as long as the result is kept.
 
     Through a link, the pass is compiled once, and not again within each kernel that uses it.
     """
-    (owner := Owner()).link(network.layers[0], "forward", Bound(_forward, network, 0, 0))
+    (owner := Owner()).link(network.layers[0], "forward", Bound(forward, network, 0, 0))
     return owner
 
 
 @fused
-def forward(network: Network, route: int, rows: int) -> None:
-    """Compute the outputs of the layers on `route`, for the first `rows` samples."""
+def linked_forward(network: Network, route: int, rows: int) -> None:
+    """Call `forward` from compiled code."""
     call(network.layers[0].forward, network, route, rows)
 
 
 @kernel
-def _forward(network: Network, route: int, rows: int) -> None:
+def forward(network: Network, route: int, rows: int) -> None:
+    """Compute the outputs of the layers on `route`, for the first `rows` samples."""
     layers, weights, values, pitch = network
     for index in range(len(layers) - 1, -1, -1):
         if route >> index & 1:

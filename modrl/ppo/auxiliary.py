@@ -7,7 +7,7 @@ import numpy as np
 from modrl.compiled import Record, fused, kernel
 from modrl.compiled.links import call
 from modrl.compiled.vectors import WIDTH, load, maximum, multiply_add, splat, store, total
-from modrl.nn.network import BLOCK, Network, feed, forward, output_at
+from modrl.nn.network import BLOCK, Network, feed, linked_forward, output_at
 from modrl.nn.optimiser import Optimiser, backward, descend
 from modrl.ppo.actions import log_softmax, pull_back, show_action
 from modrl.ppo.heads import CONTROL, LOG_STD, POLICY, REPLAY_VALUE, REWARD, REWARD_CLASSES, VALUE
@@ -34,7 +34,7 @@ def _look_ahead(state: Record, network: Network, memory: Memory, times: np.ndarr
             sample, left = (sample + state.envs) % len(memory.steps), left - 1
         returns[row], discounts[row] = gathered, discount
         feed(network, row, memory.outcomes, sample)
-    forward(network, network.layers[VALUE].route, len(times))
+    linked_forward(network, network.layers[VALUE].route, len(times))
     for row in range(len(times)):
         returns[row] += discounts[row] * network.values[output_at(network, VALUE, row)]
 
@@ -111,11 +111,11 @@ def replay(
                 feed(network, row, memory.inputs, times[row] % rows)
                 if state.pc_weight:
                     show_action(network, buttons, row, memory.actions[times[row] % rows])
-            forward(network, route, count)
+            linked_forward(network, route, count)
             if state.anchor_weight:
                 for row in range(count):
                     feed(anchor, row, memory.inputs, times[row] % rows)
-                forward(anchor, layers[POLICY].route, count)
+                linked_forward(anchor, layers[POLICY].route, count)
                 if state.masked:
                     call(linked(state).bar_again, network, memory.barred, times[:count])
                     call(state.bar_again, anchor, memory.barred, times[:count])

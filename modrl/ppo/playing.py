@@ -7,7 +7,7 @@ from modrl.compiled.links import call
 from modrl.compiled.vectors import WIDTH, load, store
 from modrl.errors import GameError
 from modrl.game import CUT, RUNNING
-from modrl.nn.network import Network, feed, forward
+from modrl.nn.network import Network, feed, linked_forward
 from modrl.ppo.actions import press_likeliest, press_sample
 from modrl.ppo.heads import POLICY
 from modrl.ppo.inputs import Encoder, encode
@@ -44,7 +44,7 @@ def collect(
             encode(encoder, exchange.features, memory.inputs[row], True)
             memory.returns[copy] = 0.0
         feed(network, 0, memory.inputs, row)
-        forward(network, network.layers[POLICY].route, 1)
+        linked_forward(network, network.layers[POLICY].route, 1)
         step.log_probability = press_sample(state, network, buttons, exchange, memory.actions[row])
         if exchange.masked or state.masked:
             state.masked = 1
@@ -83,7 +83,7 @@ def play(
                 return
             begin(exchange)
         encode(encoder, exchange.features, network.values, False)
-        forward(network, network.layers[POLICY].route, 1)
+        linked_forward(network, network.layers[POLICY].route, 1)
         press_likeliest(states[0], network, buttons, exchange)
         if steps > 0:
             advance(exchange, exchange.frame_skip)

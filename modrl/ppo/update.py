@@ -6,7 +6,7 @@ import numpy as np
 
 from modrl.compiled import Record, fused, kernel
 from modrl.compiled.links import call
-from modrl.nn.network import BLOCK, Network, feed, forward, output_at
+from modrl.nn.network import BLOCK, Network, feed, linked_forward, output_at
 from modrl.nn.optimiser import Optimiser, backward, descend
 from modrl.ppo.actions import bound_log_std, differentiate, score_actions
 from modrl.ppo.heads import POLICY, VALUE
@@ -36,13 +36,13 @@ def estimate(states: np.ndarray, network: Network, memory: Memory, first: int, l
         rows = min(BLOCK, end - block)
         for row in range(rows):
             feed(network, row, memory.inputs, block + row)
-        forward(network, route, rows)
+        linked_forward(network, route, rows)
         for row in range(rows):
             memory.steps[block + row].value = network.values[output_at(network, VALUE, row)]
         for sample in range(block, block + rows):
             if memory.steps[sample].ending == IS_CUT or sample + state.envs >= end:
                 feed(network, 0, memory.outcomes, sample)
-                forward(network, route, 1)
+                linked_forward(network, route, 1)
                 memory.steps[sample].next_value = network.values[output_at(network, VALUE, 0)]
 
 
@@ -119,7 +119,7 @@ def fit(
             samples = memory.order[block : min(block + BLOCK, end)]
             for row in range(len(samples)):
                 feed(network, row, memory.inputs, samples[row])
-            forward(network, route, len(samples))
+            linked_forward(network, route, len(samples))
             if state.masked:
                 call(linked(state).bar_again, network, memory.barred, samples)
             score_actions(network, buttons, memory.actions, samples, slopes)

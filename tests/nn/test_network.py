@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from modrl.compiled.memory import aligned_zeros
-from modrl.nn.network import BLOCK, LAYER, Network, forward, link_forward, with_own_values
+from modrl.nn.network import BLOCK, LAYER, Network, forward, with_own_values
 from modrl.nn.optimiser import Diverged, backward, descend, new_optimiser
 
 BOTH, PITCH = 0b11, 24
@@ -21,9 +21,7 @@ def network():
     random = np.random.default_rng(0)
     network.weights[:] = random.normal(0, 0.3, 160)
     rows(network.values)[:, :8] = random.normal(size=(BLOCK, 8))
-    owner = link_forward(network)
-    yield network
-    del owner
+    return network
 
 
 def rows(values):
