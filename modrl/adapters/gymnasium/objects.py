@@ -163,10 +163,12 @@ class Roster:
         if not (length or self._count[0]):
             return
         numbers: list[Any] = []
-        keys = 0
+        keys, ids, identified = 0, [], self._identified
         for entries in objects:
             numbers += getter(entries)
             keys += len(entries)
+            if identified:
+                ids.append(entries["id"])
         try:
             self._packers[length](*numbers)
         except struct.error:
@@ -174,10 +176,8 @@ class Roster:
         if keys != length * self._size:
             self._check_keys(objects)
         self._count[0] = length
-        if self._identified:
-            ids = [*map(_get_id, objects)]
-            if not (self._hashed and ids == self._ids):
-                self._follow(ids)
+        if identified and not (self._hashed and ids == self._ids):
+            self._follow(ids)
 
     def _write_slowly(self, objects: Any) -> None:
         """Take a list of any form, and find out whether the quick way will do for the next."""
