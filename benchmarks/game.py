@@ -49,7 +49,7 @@ def play_steps(exchanges, count):
         if not exchange.playing:
             begin(exchange)
         press(exchange)
-        advance(exchange, exchange.frame_skip)
+        advance(exchange, exchange.frame_skip, True)
 
 
 @kernel

@@ -105,18 +105,26 @@ def _ask_for_mask(exchange: Record) -> None:
 
 
 @fused
-def _observe(exchange: Record) -> None:
-    """Have the game write its features. Look for NaN each time, and for strays when that is due."""
+def look_for_nan(exchange: Record) -> None:
     short_loops()
-    call(exchange.observe, exchange.state, exchange.named_features)
     total, i = load(exchange.features, 0), WIDTH
     while i < exchange.feature_count:
         total += load(exchange.features, i)
         i += WIDTH
+    if at_least(total, total) != _ALL_LANES:
+        _inspect(exchange)
+
+
+@fused
+def _observe(exchange: Record, for_nan: bool) -> None:
+    """Have the game write its features, and look for strays when that is due."""
+    call(exchange.observe, exchange.state, exchange.named_features)
     exchange.observed += 1
-    if at_least(total, total) != _ALL_LANES or exchange.observed >= exchange.inspect_at:
+    if exchange.observed >= exchange.inspect_at:
         exchange.inspect_at = exchange.observed + 1 + min(exchange.observed >> 10, exchange.most_skipped)
         _inspect(exchange)
+    elif for_nan:
+        look_for_nan(exchange)
 
 
 @helper
@@ -134,7 +142,7 @@ def begin(exchange: Record) -> None:
     if exchange.prepare:
         call_python(exchange.prepare)
     call(exchange.reset, exchange.state, exchange.rng)
-    _observe(exchange)
+    _observe(exchange, True)
 
 
 @fused
@@ -170,17 +178,20 @@ def _next_press(exchange: Record) -> int:
 
 
 @fused
-def advance(exchange: Record, frames: int) -> int:
+def advance(exchange: Record, frames: int, for_nan: bool) -> int:
     """Play `frames` frames with `exchange.buttons`, or to the end of the step, and return the status.
 
     Learners pass `exchange.frame_skip`. After an episode's last step the features are still that episode's,
     `exchange.playing` is 0, and `begin` starts the next.
+
+    Reading features just after they were written stalls the processor. So a very quick loop may turn
+    `for_nan` off, and call `look_for_nan` itself before it learns from them.
     """
     presses = part(view(exchange.presses, np.int64), _next_press(exchange), exchange.button_count)
     for i in range(exchange.button_count):
         presses[i] = exchange.buttons[i]
     if _play_frames(exchange, frames):
-        _observe(exchange)
+        _observe(exchange, for_nan or exchange.status != RUNNING)
         if exchange.status != RUNNING:
             entry = exchange.history[exchange.finished % HISTORY]
             entry.reward, entry.length, entry.status = exchange.reward, exchange.length, exchange.status
@@ -203,7 +214,7 @@ def rewind(exchange: Record, steps: int) -> None:
             exchange.buttons[i] = presses[i]
         _play_frames(exchange, exchange.frame_skip)
     if steps:
-        _observe(exchange)
+        _observe(exchange, True)
 
 
 @kernel
@@ -213,7 +224,7 @@ def _rewind(exchanges: np.ndarray, steps: int) -> None:
 
 @kernel
 def _advance(exchanges: np.ndarray, frames: int) -> int:
-    return advance(exchanges[0], frames)
+    return advance(exchanges[0], frames, True)
 
 
 @kernel

@@ -118,4 +118,4 @@ def play(
         player.action = decide(model, player, exchange, exchange.player_rng, False, steps == 0)
         press(model, exchange, player.action)
         if steps:
-            advance(exchange, exchange.frame_skip)
+            advance(exchange, exchange.frame_skip, True)

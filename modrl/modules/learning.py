@@ -21,7 +21,7 @@ from modrl.modules.returns import lambda_return
 from modrl.modules.trainer import TRAIL_LESSONS, TRAIL_WORDS
 from modrl.modules.values import dispatch
 from modrl.rng import below, between, uniform
-from modrl.session import advance, rewind
+from modrl.session import advance, look_for_nan, rewind
 
 LARGEST = 1e30
 """The size at which a reward or a target counts as infinite."""
@@ -194,6 +194,7 @@ def learn(
         chosen = taken = decide(model, player, exchange, trainer.rng, True, tick) if goes_on else 0
         if ballot.epsilon > 0 and uniform(trainer.rng) < ballot.epsilon:
             taken, ballot.winner = ballot.choice[below(trainer.rng, ballot.choices)], NOBODY
+        look_for_nan(exchange)
         _settle(model, player, trainer, exchange, chosen, taken, goes_on)
         full = (
             trainer.lesson_count + MAX_MODULES > TRAIL_LESSONS
@@ -218,4 +219,5 @@ def learn(
         _open_lessons(model, player, trainer, chosen, taken)
         press(model, exchange, taken)
         trainer.steps += 1
-        ended = advance(exchange, exchange.frame_skip) != RUNNING
+        ended = advance(exchange, exchange.frame_skip, False) != RUNNING
+    look_for_nan(exchange)

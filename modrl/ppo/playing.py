@@ -49,7 +49,7 @@ def collect(
         if exchange.masked or state.masked:
             state.masked = 1
             call(linked(state).note_barred, network, exchange, known, memory.barred[row])
-        status = advance(exchange, exchange.frame_skip)
+        status = advance(exchange, exchange.frame_skip, True)
         encode(encoder, exchange.features, memory.outcomes[row], True)
         if abs(exchange.signals[0]) > MAX_REWARD:
             raise GameError("the game's reward is beyond ±1e30. Fix the game, then resume the run.")
@@ -86,4 +86,4 @@ def play(
         linked_forward(network, network.layers[POLICY].route, 1)
         press_likeliest(states[0], network, buttons, exchange)
         if steps > 0:
-            advance(exchange, exchange.frame_skip)
+            advance(exchange, exchange.frame_skip, True)

@@ -121,4 +121,4 @@ def _play_at_random(
                 levels[i] = ranges[i, 1] + uniform(exchange.player_rng) * (ranges[i, 2] - ranges[i, 1])
         if exchange.masked:
             call_python(exchange.redraw)
-        advance(exchange, exchange.frame_skip)
+        advance(exchange, exchange.frame_skip, True)
