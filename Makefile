@@ -10,7 +10,7 @@ demo: .venv/installed
 	$(BIN)/modrl watch $$run
 
 test: .venv/installed-dev
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

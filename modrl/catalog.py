@@ -3,9 +3,7 @@
 import dataclasses
 import inspect
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
-from contextvars import ContextVar
+from contextlib import nullcontext
 from importlib import import_module
 from typing import Any
 
@@ -29,17 +27,6 @@ LEARNERS = {
     "ppo-aux": "modrl.ppo.agent:PolicyAgent",
     "unreal": "modrl.ppo.agent:PolicyAgent",
 }
-_comparing_copies = ContextVar("comparing_copies", default=True)
-
-
-@contextmanager
-def trusting_copies() -> Iterator[None]:
-    """Within the block, build games without playing copies of them to see whether they differ."""
-    token = _comparing_copies.set(False)
-    try:
-        yield
-    finally:
-        _comparing_copies.reset(token)
 
 
 def make_game(config: Config, env: Any = None) -> BaseGame:
@@ -50,7 +37,7 @@ def make_game(config: Config, env: Any = None) -> BaseGame:
         if not isinstance(found, BaseGame | GameFactory):
             from modrl.adapters.wrapping import wrap
 
-            return wrap(config, env, compare=_comparing_copies.get())
+            return wrap(config, env)
         refuse_python_keys(config)
         accepted = inspect.signature(found.build).parameters if isinstance(found, GameFactory) else {}
         if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in accepted.values()):

@@ -5,6 +5,7 @@ from typing import Any
 
 import gymnasium
 
+from modrl.adapters.effort import Effort, effort
 from modrl.adapters.game_env import GameEnv
 from modrl.adapters.gymnasium import simulator
 from modrl.adapters.gymnasium.derived import find_derived
@@ -33,7 +34,7 @@ def describe(env: Any) -> dict[str, Any]:
     return {"game": f"{INSTANCE}{type(env.unwrapped).__name__}", "options": {}, "places": {}}
 
 
-def wrap(config: Config, env: Any = None, *, compare: bool = True) -> BaseGame:
+def wrap(config: Config, env: Any = None) -> BaseGame:
     """Build the game for the Gymnasium environment that a config names, or for the instance `env`."""
     with inside("derive"):
         derived = find_derived(config.derive, config.places) if config.derive else None
@@ -61,12 +62,12 @@ def wrap(config: Config, env: Any = None, *, compare: bool = True) -> BaseGame:
 
             if compiled := accelerate(game, sample, env):
                 return compiled
-        if isinstance(source, Maker):
-            game = replace(game, traits=traits_of(sample, game.interface))
-        comparison = Comparison(source, sample) if compare and isinstance(source, Maker) else None
+        if not isinstance(source, Maker) or effort.get() is not Effort.FULL:
+            return game
+        game = replace(game, traits=traits_of(sample, game.interface))
+        comparison = Comparison(source, sample)
     del sample  # It may give up its resources only when it is dropped.
-    if comparison:
-        comparison.warn_if_copies_differ()
+    comparison.warn_if_copies_differ()
     return game
 
 

@@ -15,8 +15,9 @@ from typing import Any
 import msgspec
 from msgspec.structs import asdict, replace
 
+from modrl.adapters.effort import Effort, building_for
 from modrl.agent import Agent
-from modrl.catalog import make_agent, trusting_copies
+from modrl.catalog import make_agent
 from modrl.config.literals import encode
 from modrl.config.paths import texts_in, with_texts
 from modrl.config.reading import Config, named_modules
@@ -101,7 +102,7 @@ def prepare(trial: Trial, root: str) -> tuple[Recipe, Config, bool]:
             "__main__: workers cannot import the running script. Move this code to another file."
         )
     code = world(name := _world_name(trial))
-    with code.entered() as read, GlobalGenerators(0), trusting_copies():
+    with code.entered() as read, GlobalGenerators(0), building_for(Effort.GLANCE):
         agent = make_agent(flatten(trial.config) if trial.flat else trial.config)
         with closing(agent):
             options = agent.config.options | trial.config.options | dict(agent.game.embedded)
@@ -211,7 +212,7 @@ def compile_for(recipe: Recipe) -> None:
     with (
         code.entered(),
         GlobalGenerators(0),
-        trusting_copies(),
+        building_for(Effort.GLANCE),
         suppress(Exception, SystemExit),
         ExitStack() as stack,
     ):
@@ -233,7 +234,7 @@ def attempt(job: Job, progress: Callable[[float], None]) -> Outcome | Failure:
     if not job.recipe.config.places:
         code.named.clear()
     code.name(named_files(job.recipe.named))
-    with code.entered(), GlobalGenerators(job.seed), trusting_copies():
+    with code.entered(), GlobalGenerators(job.seed), building_for(Effort.TRAINING):
         outcome = _guarded(job, progress)
     outcome.inputs = code.inputs()
     return outcome

@@ -12,13 +12,14 @@ from typing import Any
 
 import numpy as np
 
+from modrl.adapters.effort import Effort, effort
 from modrl.adapters.gymnasium.layers import generator_of, is_patched, layers, module_of, parts, peel
 from modrl.adapters.gymnasium.masks import Probe
 from modrl.rng import noting_draws
 
-_SHORT, _LONG = (200, 0.1), (2000, 1.0)
+_GLANCE, _SHORT, _LONG = (20, 0.1), (200, 0.1), (2000, 1.0)
 """The most steps and seconds of a probe. It is long only for an environment that may have more to show."""
-_WORTH_LOOKING = {"signals", "is_success", "random"}
+_REPORTS = {"signals", "is_success"}
 
 
 @dataclass
@@ -57,13 +58,14 @@ def probe(sample: Any, *, masks: bool) -> Findings:
 
 def _play(sample: Any, found: Findings, masks: bool, until: set[str] | None = None) -> None:
     (env, limit), started, steps = peel(sample), time.monotonic(), count(1)
+    otherwise = _GLANCE if effort.get() is Effort.GLANCE else _LONG if "random" in found.words else _SHORT
 
     def has_seen_enough(info: Any) -> bool:
         if isinstance(info, Mapping):
             found.clears |= "is_success" in info
             if isinstance(signals := info.get("signals"), Mapping):
                 found.signals = (found.signals or {}) | dict.fromkeys(signals)
-        most, seconds = _LONG if found.signals is not None or found.words & _WORTH_LOOKING else _SHORT
+        most, seconds = _LONG if found.signals is not None or found.words & _REPORTS else otherwise
         return next(steps) > most or time.monotonic() - started > seconds
 
     with suppress(Exception):  # Random play may break a game's rules. Any true fault shows in training.
