@@ -257,7 +257,7 @@ def test_a_stopped_redo_leaves_none_of_the_old_jobs(shop, monkeypatch):
     monkeypatch.setenv("SHOP_PRIZE", "7")
 
     def stop(done, total):
-        if done >= 1:
+        if done > 1:  # A job counts as 1 just before it is saved.
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
