@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import modrl
+from modrl.adapters.gymnasium import probing, traits
 from modrl.checks.report import check
 from modrl.modules import sampling
 
@@ -35,7 +36,8 @@ class Costly(gymnasium.Env):
 
 @pytest.fixture
 def costing(monkeypatch):
-    monkeypatch.setattr(sampling, "time", SimpleNamespace(monotonic=lambda: Costly.now))
+    for module in sampling, probing, traits:
+        monkeypatch.setattr(module, "time", SimpleNamespace(monotonic=lambda: Costly.now))
     monkeypatch.setitem(
         gymnasium.registry, "Costly-v0", gymnasium.envs.registration.EnvSpec("Costly-v0", Costly)
     )
@@ -51,13 +53,14 @@ def costing(monkeypatch):
 def test_a_slow_game_is_sampled_for_a_few_seconds(costing, cost, steps):
     with pytest.warns(UserWarning, match=f"from {steps:,} random steps.*learner.ranges"):
         modrl.train(costing(cost), steps=0)
-    assert steps <= Costly.steps < steps + 3
+    assert steps <= Costly.steps < steps + 4 + 2.1 / cost  # The adapter's probes take up to 2 seconds.
 
 
 def test_a_fast_game_gets_the_whole_sample_and_the_global_generators_are_left_alone(costing):
     before = random.getstate(), np.random.get_state()[1].tolist(), np.random.get_state()[2]
-    agent = modrl.train(costing(0.0005), steps=0)
-    assert 5000 <= Costly.steps < 5003
+    modrl.train(modrl.load_config(costing(0.0005), {"learner": {"ranges": {"obs0": [0, 2]}}}), steps=0)
+    probed, agent = Costly.steps, modrl.train(costing(0.0005), steps=0)
+    assert 5000 <= Costly.steps - probed < 5003
     assert before == (random.getstate(), np.random.get_state()[1].tolist(), np.random.get_state()[2])
     random.random()
     assert modrl.train(costing(0), steps=0).config.learner["ranges"] == agent.config.learner["ranges"]
@@ -74,5 +77,5 @@ def test_a_game_that_slows_down_is_left_in_time(costing):
 def test_check_plays_a_slow_game_for_seconds_and_closes_it(costing):
     report = check(costing(0.05))
     assert Costly.now < 20 and report.sampled_steps >= 40
-    assert [finding.kind for finding in report.findings] == ["seeding"]
+    assert not report.findings
     assert Costly.open == 0
