@@ -15,6 +15,7 @@ import sys
 import tempfile
 import time
 import timeit
+from contextlib import suppress
 
 ROUNDS = 5
 # A name, the config, the steps, and the environment that gives `act` its observation.
@@ -26,6 +27,7 @@ WORK = [
     ("cartpole", "cartpole", 40_000, "CartPole-v1"),
     ("cartpole, env=", "cartpole", 40_000, "CartPole-v1"),
     ("Taxi-v4", "Taxi-v4", 40_000, "Taxi-v4"),
+    ("Taxi-v4, no mask", "Taxi-v4", 40_000, "Taxi-v4"),
 ]
 STARTS = {
     "paper": "train paper",
@@ -46,6 +48,9 @@ def measure():
     found = {}
     for name, config, steps, game in WORK:
         env = gymnasium.make(game)
+        if "no mask" in name:
+            with suppress(modrl.InputError):  # A version that has no masks knows no such key.
+                config = modrl.train(modrl.load_config(config, {"learner": {"masks": False}}), steps=0).config
         agent = modrl.train(config, steps=0, env=env if "env=" in name else None)
         started = time.process_time()
         agent.learn(steps)

@@ -98,10 +98,14 @@ def command(
         click.echo(f"That is too few episodes to tell. For a firm score, run: modrl eval {out}", err=True)
     else:
         warnings.warn(
-            f"this agent is no better than random play, as far as {found.episodes} episodes show. Train it "
+            f"this agent is no better than random play, judging by {_episodes(found)}. Train it "
             f"for more --steps, or look for the cause with: modrl check {source}",
             stacklevel=1,
         )
+
+
+def _episodes(found: "Appraisal") -> str:
+    return f"{found.episodes} episode{'s' * (found.episodes != 1)}"
 
 
 def _describe(found: "Appraisal") -> str:
@@ -109,7 +113,7 @@ def _describe(found: "Appraisal") -> str:
         return f"{'' if rate is None else f'clear rate {rate:.1%}, '}mean return {mean:,.2f}"
 
     return (
-        f"Greedy score over {found.episodes} episodes: {score(found.return_mean, found.clear_rate)} "
+        f"Greedy score over {_episodes(found)}: {score(found.return_mean, found.clear_rate)} "
         f"(random play: {score(found.random_return_mean, found.random_clear_rate)})."
     )
 

@@ -18,10 +18,9 @@ from modrl.runs.intervals import student
 from modrl.runs.scoring import aside
 from modrl.session import TUNE, Session, advance, begin
 
-EPISODES = 2, 200
-"""The fewest and the most that each side plays."""
+MOST_EPISODES = 200
 STEP_SHARE = 0.02
-"""Past the fewest episodes, each side stops after this share of the steps that training took."""
+"""Each side starts no episode after this share of the steps that training took."""
 LEAST_STEPS = {"compiled": 10_000, "python": 500}
 SECONDS = 2.0
 """Each side stops after this long, whatever it has played, unless the caller allows more."""
@@ -68,14 +67,14 @@ def is_above(ours: np.ndarray, theirs: np.ndarray) -> bool:
     gap = ours.mean() - theirs.mean()
     shares = [(side.var(ddof=1) / len(side), len(side) - 1) for side in (ours, theirs) if len(side) > 1]
     if not (variance := sum(share for share, _ in shares)):
-        return bool(gap > 1e-9 * abs(theirs.mean()))
+        return bool(shares and gap > 1e-9 * abs(theirs.mean()))
     freedom = variance**2 / sum(share**2 / count for share, count in shares)
     return bool(gap > student(max(1, math.floor(freedom + 1e-9))) * math.sqrt(variance))
 
 
 def _sample(play: Play, game: BaseGame, budget: float, seconds: float) -> np.ndarray:
     """Return the episodes that `play` finishes. One that has begun is finished too, if time allows."""
-    fewest, until = EPISODES
+    until = MOST_EPISODES
     with aside(game, TUNE), Session(game, 0, TUNE) as session:
         exchange, pace = session.exchange, Pace()
         play(session, 1, until)  # Compiles.
@@ -83,7 +82,7 @@ def _sample(play: Play, game: BaseGame, budget: float, seconds: float) -> np.nda
         while exchange.finished < until and time.monotonic() < deadline:
             played = int(exchange.history["length"].sum() + exchange.length * exchange.playing)
             if played >= budget:
-                until = min(until, max(fewest, int(exchange.finished + exchange.playing)))
+                until = min(until, int(exchange.finished + exchange.playing))
             with pace.slice(math.ceil(budget - played) if played < budget else 10**9) as steps:
                 play(session, steps, until)
         return exchange.history[: exchange.finished].copy()

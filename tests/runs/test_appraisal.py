@@ -14,6 +14,7 @@ def test_welchs_test_on_numbers_worked_by_hand():
     low = np.array([-1.0, 0, 1])
     assert [is_above(low + gap, low) for gap in (-3, 2.26, 2.27)] == [False, False, True]
     assert [is_above(np.full(3, value), np.ones(3)) for value in (1.0, 1.1)] == [False, True]
+    assert not is_above(np.array([9.0]), np.ones(1))
 
 
 def test_train_ends_with_the_greedy_score_and_that_of_random_play(folder, command):
