@@ -3,6 +3,7 @@
 import csv
 import io
 import os
+import tokenize
 import warnings
 import zipfile
 import zlib
@@ -115,8 +116,9 @@ def read(folder: Path, *, header_only: bool = False) -> tuple[Header, dict[str, 
     )
 
 
-_DAMAGE = (zipfile.BadZipFile, zlib.error, msgspec.MsgspecError, OSError, EOFError, MemoryError)
-_DAMAGE += (AttributeError, LookupError, TypeError, ValueError, RuntimeError)  # type: ignore[assignment]
+_DAMAGE: tuple[type[Exception], ...] = (zipfile.BadZipFile, zlib.error, msgspec.MsgspecError, OSError)
+_DAMAGE += (SyntaxError, tokenize.TokenError)  # From an array's own header.
+_DAMAGE += (EOFError, MemoryError, AttributeError, LookupError, TypeError, ValueError, RuntimeError)
 
 
 def damaged(folder: Path, cause: Exception) -> InputError:

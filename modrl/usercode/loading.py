@@ -156,7 +156,7 @@ def import_named(module: str, places: Mapping[str, str] | None = None) -> Module
     caller = _calling_home()
     place = (places or {}).get(module)
     folder = Path(place) if place else locate(module, *[caller.folder] if caller else [])
-    named_packages.add(parts[0])
+    named_packages.update({parts[0]} - {"gymnasium"})  # Its wrappers are named, and its `make` is no game.
     try:
         with _lock:
             if folder and _is_private(parts[0], folder, folder):
