@@ -16,6 +16,8 @@ from modrl.session import new_exchanges
 
 _METHOD, _ENTRY = "action_masks", f'info["{KEY}"]'
 _MAX_MET = 256
+_DRAWS = 16
+"""A probe draws this many actions before it mends one, which is slow outside compiled code."""
 
 
 def by_button(space: Any, mask: Any) -> Any:
@@ -77,7 +79,7 @@ class MaskReader:
 
     def __init__(self, env: Any, actions: Actions, exchange: Record, *, obeyed: bool = True) -> None:
         self._space, self._exchange, self._obeyed = actions.space, exchange, obeyed
-        self._mask = Mask(exchange, actions.buttons)
+        self.mask = Mask(exchange, actions.buttons)
         methods = (getattr(layer, _METHOD, None) for layer in layers(env))
         self._method: Callable[[], Any] | None = next(filter(callable, methods), None) if obeyed else None
         self._met: dict[Any, tuple[int, Any, bytes]] = {}
@@ -87,7 +89,7 @@ class MaskReader:
 
     def read(self, info: Any, steps: int | None = None, over: bool = False, cut: bool = False) -> None:
         """Take the mask after a step, or with `steps=0` after a reset. A last step may leave no action."""
-        mask, given = self._mask, info.get(KEY) if info else None
+        mask, given = self.mask, info.get(KEY) if info else None
         key = (given.tobytes(), given.shape, given.dtype) if type(given) is np.ndarray else None
         if not over and (met := self._met.get(key)):
             mask.form[0], place, place[:] = met
@@ -148,6 +150,10 @@ class Probe:
     def or_legal(self, action: Any, info: Any, steps: int) -> Any:
         """Return a random action as it is, or a random legal one in its place if there is a mask."""
         self._reader.read(info, steps)
-        return (
-            self.action(info, steps, self._random.integers(self._sizes)) if self._exchange.masked else action
-        )
+        if not self._exchange.masked:
+            return action
+        draws = self._random.integers(self._sizes, size=(_DRAWS, len(self._sizes))).tolist()
+        if legal := next(filter(self._reader.mask.allows, draws), None):
+            self._buttons[:] = legal
+            return self._action()
+        return self.action(info, steps, draws[0])
