@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from modrl.adapters.gymnasium.derived import derive as derive
     from modrl.adapters.plain.contract import plain_game as plain_game
     from modrl.agent import Agent as Agent
+    from modrl.board import Board as Board
     from modrl.checks.gates import check_gate as check_gate
     from modrl.checks.values import check_values as check_values
     from modrl.compiled.checked import inline as inline
@@ -54,6 +55,7 @@ _EXPORTS = {
     "adapters.game_env": "GameEnv",
     "adapters.plain.contract": "plain_game",
     "agent": "Agent",
+    "board": "Board",
     "config.reading": "Config load_config",
     "errors": "InputError RunError",
     "runs.scoring": "evaluate",

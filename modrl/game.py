@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from modrl.board import MAX_CELLS, Board
 from modrl.compiled import Record, new_record, record
 from modrl.compiled.jit import refuse_bool_arrays
 from modrl.compiled.links import Bound
@@ -22,6 +23,7 @@ FAILED = 3
 """The first of a game's `failures`. The next is `FAILED + 1`, and so on."""
 
 MAX_FEATURES = 4096
+"""Beside the cells of boards."""
 MAX_SIGNALS = 512
 MAX_BUTTONS = 64
 MAX_EPISODE_STEPS = 10_000_000
@@ -131,6 +133,8 @@ class BaseGame:
     signals: Sequence[str] = ()
     """What can happen in a step. `reward`, the game's own reward, is always there as well."""
     objects: Mapping[str, Objects] = field(default_factory=dict)
+    boards: Mapping[str, Board] = field(default_factory=dict)
+    """Their cells are among `features`, where `cells` finds them."""
     clears: bool = False
     """Whether an episode can be cleared, so that a clear rate means something."""
     failures: Sequence[str] = ("failed",)
@@ -165,8 +169,9 @@ class BaseGame:
         _check_parts(self, features=Feature, buttons=Button, objects=Objects, signals=str, failures=str)
         if type(self.version) not in (int, str):
             raise InputError(f"the game's version must be a whole number or text, not {self.version!r:.80}.")
+        cells = sum(board.size for board in self.boards.values())
         for what, count, limit in (
-            ("features", len(self.all_features), MAX_FEATURES),
+            ("features", len(self.all_features) - cells or min(cells, 1), MAX_FEATURES),
             ("signals", len(self.all_signals), MAX_SIGNALS),
             ("buttons", len(self.buttons), MAX_BUTTONS),
             ("steps in an episode", self.max_steps, MAX_EPISODE_STEPS),
@@ -184,6 +189,20 @@ class BaseGame:
             for slot in range(objects.slots)
             for name, feature in objects.published.items()
         }
+
+    @cached_property
+    def cells(self) -> dict[str, slice]:
+        """Where each board lies among the features. `Board.grid` gives that stretch its rows."""
+        names = list(self.features)
+        starts = {name: names.index(board.first or f"{name}0") for name, board in self.boards.items()}
+        return {name: slice(start, start + self.boards[name].size) for name, start in starts.items()}
+
+    @cached_property
+    def ordinary_features(self) -> dict[str, Feature]:
+        """Those of `features` that are not cells of a board."""
+        names = list(self.features)
+        cells = {name for place in self.cells.values() for name in names[place]}
+        return {name: feature for name, feature in self.features.items() if name not in cells}
 
     @cached_property
     def all_signals(self) -> list[str]:
@@ -275,9 +294,11 @@ class Game(BaseGame):
     - `step(state, buttons, signals, rng)` plays one frame, adds to the signals, and returns a status.
     - `observe(state, features)` writes the features and changes nothing else.
 
-    Objects are arrays within these records, as in `features.enemy[slot].dx`.
+    Objects are arrays within these records, as in `features.enemy[slot].dx`, and so are boards, as in
+    `features.board[y, x, channel]`.
     """
 
+    features: Mapping[str, Feature] = field(default_factory=dict)
     state: Any
     """The fields of the state, as anything that `numpy.dtype` accepts."""
     reset: Callable[..., None]
@@ -291,6 +312,8 @@ class Game(BaseGame):
     """`legal(state, flags)` rules out the buttons' values that are illegal now, as in `flags.move[2] = 0`."""
 
     def __post_init__(self) -> None:
+        _check_parts(self, features=Feature, boards=Board, objects=Objects)
+        object.__setattr__(self, "features", self._with_cells())
         super().__post_init__()
         try:
             fields = np.dtype(self.state).names or ()
@@ -305,13 +328,34 @@ class Game(BaseGame):
         if len({button.span is None for button in self.buttons.values()}) > 1:
             raise InputError("a compiled game's buttons must be all whole or all continuous.")
 
+    def _with_cells(self) -> Mapping[str, Feature]:
+        """Return the features, and after them each board's cells as `board0`, `board1` and so on."""
+        if (size := sum(board.size for board in self.boards.values())) > MAX_CELLS:
+            raise InputError(
+                f"the game's boards hold {size:,} numbers, which passes the limit of {MAX_CELLS:,}. Publish "
+                "the cells around the player, or give the cells labels in place of channels."
+            )
+        # A game that `dataclasses.replace` has made has its cells already.
+        features = {name: feature for name, feature in self.features.items() if not feature.shape}
+        for name, board in self.boards.items():
+            highest = (len(board.labels) or board.values) - 1
+            cell = Feature(0, highest, whole=True, labels=board.labels, shape=board.shape)
+            cells = dict.fromkeys((f"{name}{i}" for i in range(board.size)), cell)
+            if taken := {name, *cells} & {*features, *self.objects}:
+                raise InputError(f"the game's board {name} takes the name {min(taken)}. Rename one of them.")
+            features |= cells
+        return features if self.boards else self.features
+
     def start(self, exchange: Record, *, drawing: bool = False) -> Engine:
         memory = np.zeros(1, np.dtype((np.record, np.dtype(self.state, align=True))))
         state, rng = memory[0], new_record(RNG)
         for name, value in self.settings.items():
             state[name] = value
         slots = self.objects.items()
-        features = _named(exchange.features, self.features, {k: (o.slots, o.published) for k, o in slots})
+        boards = [(name, np.float32, board.shape) for name, board in self.boards.items()]
+        features = _named(
+            exchange.features, self.ordinary_features, {k: (o.slots, o.published) for k, o in slots}, *boards
+        )
         signals = _named(
             exchange.signals, ["reward", *self.signals], {k: (o.slots, o.signals) for k, o in slots}
         )
@@ -362,15 +406,15 @@ def _check_parts(owner: object, **kinds: type) -> None:
             raise InputError(f"the game's {name} must be written as {form}, not {given!r:.80}.")
 
 
-def _named(numbers: np.ndarray, names: Any, groups: Mapping[str, tuple[int, Any]]) -> Record:
-    """View the start of `numbers` as a record: first `names`, then an array of records for each group."""
+def _named(numbers: np.ndarray, names: Any, groups: Mapping[str, tuple[int, Any]], *arrays: Any) -> Record:
+    """View the start of `numbers` as a record: `names`, `arrays`, then an array of records for each group."""
 
     def layout(fields: Any, *more: Any) -> np.dtype:
         plain = [(name, numbers.dtype) for name in dict.fromkeys(fields)]
         return record(*plain, *more)
 
     nested = [(kind, layout(fields), (slots,)) for kind, (slots, fields) in groups.items() if fields]
-    return np.frombuffer(numbers, layout(names, *nested), count=1)[0]
+    return np.frombuffer(numbers, layout(names, *arrays, *nested), count=1)[0]
 
 
 @dataclass(frozen=True)

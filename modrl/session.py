@@ -13,6 +13,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from modrl.board import MAX_CELLS
 from modrl.compiled import Record, fused, helper, kernel, out_of_line, record, short_loops
 from modrl.compiled.links import ARRAY, LINK, Bound, Owner, call, call_python, direct, view
 from modrl.compiled.memory import part
@@ -41,6 +42,7 @@ _EXCHANGE_FIELDS = [
     *((name, LINK) for name in [*_FUNCTIONS, *_RECORDS]),
     ("presses", ARRAY),
     ("allowed", ARRAY),  # For each eight features: the lowest values, the highest, and 1 where whole.
+    ("nan_count", "i8"),  # How many of the features, from the first, are searched for NaN in every step.
     *((name, "i8") for name in ("observed", "inspect_at", "most_skipped")),
     *((name, "i8") for name in [*_SIZES, "stream", "seed"]),
     ("episode", "i8"),  # The number of the current episode, or of the next if `playing` is 0.
@@ -58,10 +60,10 @@ _EXCHANGE_FIELDS = [
     ("player_rng", RNG),  # For an agent's tie-breaks in play. It too restarts with each episode.
     ("buttons", "i8", (MAX_BUTTONS,)),  # A continuous button's slot holds a float64.
     ("signals", "f8", (MAX_SIGNALS,)),
-    ("features", "f4", (MAX_FEATURES,)),
     ("history", EPISODE, (HISTORY,)),
     ("sizes", "i8", (MAX_BUTTONS,)),
     ("mask", "u1", (MAX_FLAGS,)),
+    ("features", "f4", (MAX_FEATURES + MAX_CELLS,)),  # Last, so that a small game never touches the rest.
 ]
 EXCHANGE = record(*_EXCHANGE_FIELDS)
 
@@ -108,7 +110,7 @@ def _ask_for_mask(exchange: Record) -> None:
 def look_for_nan(exchange: Record) -> None:
     short_loops()
     total, i = load(exchange.features, 0), WIDTH
-    while i < exchange.feature_count:
+    while i < exchange.nan_count:
         total += load(exchange.features, i)
         i += WIDTH
     if at_least(total, total) != _ALL_LANES:
@@ -239,6 +241,15 @@ def _inspect_given(exchanges: np.ndarray) -> None:
     _inspect(exchanges[0])
 
 
+def _before_last_cells(game: BaseGame) -> int:
+    """Count the features before any boards of whole numbers at their end, which need no search for NaN."""
+    count = len(game.all_features)
+    for name, place in reversed(game.cells.items()):
+        if place.stop == count and game.features[game.boards[name].first or f"{name}0"].whole:
+            count = place.start
+    return count
+
+
 class Buffers:
     """An exchange, with NumPy views of its features, signals and buttons. It is all that a decision needs.
 
@@ -254,6 +265,7 @@ class Buffers:
         self.signals = exchange.signals[: len(game.all_signals)]
         self.buttons = exchange.buttons[: len(game.buttons)]
         exchange.feature_count, exchange.signal_count = len(self.features), len(self.signals)
+        exchange.nan_count = _before_last_cells(game)
         self.mask = Mask(exchange, game.buttons)
         self._owner = Owner()
 
@@ -362,7 +374,8 @@ class Session(Buffers):
         self.presses = np.zeros((game.max_steps, len(game.buttons)), np.int64)
         exchange.stream, exchange.seed = stream, check_seed(seed)
         exchange.status_count, exchange.frame_skip = len(game.endings), game.frame_skip
-        exchange.max_steps, exchange.most_skipped = game.max_steps, _MOST_SKIPPED * isinstance(game, Game)
+        exchange.max_steps = game.max_steps
+        exchange.most_skipped = _MOST_SKIPPED * bool(isinstance(game, Game) or game.boards)
         self.engine = engine = game.start(exchange, drawing=drawing)
         self.state = state = engine.state[0]
         self.close = weakref.finalize(self, engine.close or int)

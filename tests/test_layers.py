@@ -19,7 +19,7 @@ LAYERS = [
     "modules|ppo|adapters",
     "agent|nn",
     "storage",
-    "session masks game view config settings rng",
+    "session masks game board view config settings rng",
     "compiled",
     "usercode|interrupts",
     "errors",

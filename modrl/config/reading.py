@@ -34,6 +34,8 @@ class Config(Settings):
     """Each is `module:Class`, or a table of that `name` and its arguments."""
     slots: dict[str, int] = msgspec.field(default_factory=dict)
     """How many of each kind of an environment's objects are seen at once."""
+    boards: dict[str, Any] = msgspec.field(default_factory=dict)
+    """Whether each of an environment's arrays is a board, or a table that describes the board."""
     signals: list[str] = msgspec.field(default_factory=list)
     """Names in an environment's `info["signals"]` that are to be taken on trust."""
     conventions: bool = True
@@ -57,6 +59,7 @@ def refuse_python_keys(config: Config) -> None:
         "buttons": "Name them in the game, as in Button(3, labels=[...])",
         "wrappers": "Name the game's Gymnasium id, or change the game itself",
         "slots": "Give the number in the game's Objects",
+        "boards": "Describe them in the game's Board",
         "signals": "List them in the game",
     }.items():
         if getattr(config, key):

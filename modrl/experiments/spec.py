@@ -63,7 +63,7 @@ class _File(_Game):
     games: list[str] | Table = msgspec.field(default_factory=list)
 
 
-_GAME_TABLES = ("options", "buttons", "slots")
+_GAME_TABLES = ("options", "buttons", "slots", "boards")
 _GAME_KEYS = ("game", "steps", "derive", "wrappers", "signals", "conventions", *_GAME_TABLES)
 """What a game's own `base` gives to a method that has another."""
 _CONFIG_KEYS = [key for key in Config.__struct_fields__ if key not in ("source", "places")]

@@ -205,6 +205,7 @@ def build(
         buttons=interface.actions.buttons,
         signals=interface.signals,
         objects={kind.name: kind.objects for kind in interface.kinds},
+        boards=interface.observations.boards,
         failures=interface.endings.failures,
         cut="truncated",
         max_steps=interface.max_steps,
@@ -213,6 +214,7 @@ def build(
         version=env.metadata.get("game_version", BaseGame.version),
         settled={
             "slots": {kind.name: kind.slots for kind in interface.kinds},
+            "boards": interface.grids.settled if interface.grids else {},
             "signals": list(dict.fromkeys([*config.signals, *interface.reported.rewarded])),
         },
         instance=_instance(source, added_layers),

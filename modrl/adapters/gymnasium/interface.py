@@ -8,6 +8,7 @@ import gymnasium
 import numpy as np
 
 from modrl.adapters.gymnasium import controls
+from modrl.adapters.gymnasium.boards import Grids
 from modrl.adapters.gymnasium.derived import Derived
 from modrl.adapters.gymnasium.layers import inner_limit, peel
 from modrl.adapters.gymnasium.masks import Probe
@@ -42,6 +43,9 @@ class Interface:
         self._read_actions(env.action_space, config, metadata)
         self.tuple_actions = env is env.unwrapped and not derived and bool(metadata.get("tuple_actions"))
         """Whether it takes its actions as tuples, and nothing else sees them."""
+        self.grids = None
+        if self.conventions:
+            self.grids = Grids(sample, config.boards, metadata.get("boards"), masks=masks)
         self._read_observations(env.observation_space, config, metadata)
         seen, reward = _first_step(env, Probe(env, obeyed=masks))
         self.check = self.observations.strictest_check(seen)
@@ -87,7 +91,7 @@ class Interface:
         self.keys = controls.keys_of(actions.buttons, own, keys if isinstance(keys, Mapping) else {})
 
     def _read_observations(self, space: Any, config: Config, metadata: Mapping[str, Any]) -> None:
-        self.observations = observations = Observations(space, objects=self.conventions)
+        self.observations = observations = Observations(space, objects=self.conventions, grids=self.grids)
         # A network has weights for each slot, so it learns best if the first always shows the nearest.
         self.kinds = read_kinds(observations, config.slots, ranked=config.learner.get("kind", "q") != "q")
         self.features = observations.features

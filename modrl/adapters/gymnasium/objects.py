@@ -76,8 +76,9 @@ def read_kinds(observations: Observations, slots: Mapping[str, int], *, ranked: 
             raise unknown("kind of object", name, names, "slots")
         if not 1 <= asked <= MAX_SLOTS:
             raise InputError(f"slots.{name}: expected a whole number from 1 to {MAX_SLOTS}.")
+    taken = len(observations.features) - sum(board.size for board in observations.boards.values())
     for kind in kinds:
-        room = (MAX_FEATURES - len(observations.features)) // sum(len(k.objects.published) for k in kinds)
+        room = (MAX_FEATURES - taken) // sum(len(k.objects.published) for k in kinds)
         kind.slots = slots.get(kind.name, max(1, min(DEFAULT_SLOTS, _ALL_SLOTS // len(kinds), room)))
     return kinds
 

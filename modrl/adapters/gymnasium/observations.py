@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from modrl.adapters.gymnasium.boards import Grids
 from modrl.adapters.gymnasium.spaces import (
     EXACT,
     Leaf,
@@ -50,11 +51,16 @@ class Check(Enum):
 class Observations:
     """An observation space's features, and with `objects` its lists of objects."""
 
-    def __init__(self, space: Any, *, objects: bool = False, called: str = "observation") -> None:
+    def __init__(
+        self, space: Any, *, objects: bool = False, grids: Grids | None = None, called: str = "observation"
+    ) -> None:
         self.space, self.listings = space, list[Listing]()
         self.keys: dict[Path, frozenset[Any]] = {}
         """The keys that each dict had at first, if they are to stay the same."""
-        self.leaves, unusable = leaves_of(space, MAX_FEATURES, self.listings if objects else None)
+        paths, refusals = (grids.paths, grids.refusals) if grids else ((), None)
+        self.leaves, unusable = leaves_of(
+            space, MAX_FEATURES, self.listings if objects else None, paths, refusals
+        )
         self.left_out = "; ".join(f"{called}{reason}" for reason in unusable)
         """Which parts give no features, and why."""
         self.features = {}
@@ -66,6 +72,7 @@ class Observations:
                 )
             shape = leaf.space.shape if len(leaf.space.shape) > 1 else ()
             self.features[name] = Feature(low, high, whole=leaf.whole, shape=shape)
+        self.boards = grids.placed(self.leaves, list(self.features)) if grids else {}
 
     def fix_keys(self, value: Any, space: Any = None, path: Path = ()) -> None:
         """Take an observation's keys as the only ones that there are."""

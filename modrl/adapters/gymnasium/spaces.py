@@ -3,7 +3,7 @@
 import math
 import struct
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
@@ -60,15 +60,24 @@ class Leaf:
         return list(pairs)
 
 
-def leaves_of(space: Any, limit: int, listings: list[Listing] | None = None) -> tuple[list[Leaf], list[str]]:
+def leaves_of(
+    space: Any,
+    limit: float,
+    listings: list[Listing] | None = None,
+    boards: Collection[Path] = (),
+    refusals: Mapping[Path, str] | None = None,
+) -> tuple[list[Leaf], list[str]]:
     """Return the parts of a space that hold up to `limit` numbers in all, and why any others do not.
 
-    Lists of objects are added to `listings`, if that is given.
+    Lists of objects are added to `listings`, if that is given. `boards` do not count toward the limit, and
+    `refusals` say why large arrays are not among them.
     """
     leaves: list[Leaf] = []
     unusable: list[str] = []
+    cells = 0
 
     def visit(part: Any, path: tuple[Any, ...], stem: str) -> None:
+        nonlocal cells
         name, start = name_of(path, ""), leaves[-1].place.stop if leaves else 0
         if isinstance(part, spaces.Dict):
             for key, inner in part.spaces.items():
@@ -80,9 +89,12 @@ def leaves_of(space: Any, limit: int, listings: list[Listing] | None = None) -> 
             listings.append(Listing(stem, path, part))
         elif not isinstance(part, spaces.Box | spaces.Discrete | spaces.MultiBinary | spaces.MultiDiscrete):
             unusable.append(f"{name} is a {type(part).__name__}, which has no fixed list of numbers")
-        elif start + (size := math.prod(part.shape or ())) > limit:
+        elif refusals and path in refusals:
+            unusable.append(f"{name} {refusals[path]}")
+        elif start + (size := math.prod(part.shape or ())) > limit + cells and path not in boards:
             unusable.append(f"{name} has {size:,} numbers, which passes the limit of {limit:,} in all")
         else:
+            cells += size * (path in boards)
             leaves.append(Leaf(part, path, stem, slice(start, start + size)))
 
     visit(space, (), "")
