@@ -100,6 +100,11 @@ class Agent(ABC):
         return self.game.all_features, self.game.all_signals
 
     @property
+    def choice(self) -> str:
+        """What was chosen for this agent where its config was silent, and why. `config` has the result."""
+        return self.origin.choice
+
+    @property
     def muted(self) -> set[str]:
         """The modules that abstain in play."""
         return set()

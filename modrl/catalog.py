@@ -10,6 +10,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from modrl.agent import Agent
+from modrl.choosing.choice import choose
 from modrl.config import paths
 from modrl.config.reading import Config, as_given, pinned, python_file, refuse_python_keys
 from modrl.errors import inside, unknown
@@ -70,19 +71,27 @@ def learner_for(config: Config) -> type[Agent]:
 
 def make_agent(config: Config, seed: int = 0, env: Any = None) -> Agent:
     """Build an agent that has learned nothing yet, and note what it was made from."""
-    config, learner = pinned(config), learner_for(config)
+    config = pinned(config)
+    learner_for(config)  # Refuses an unknown one before the game is built.
     named = paths.relative_paths(config.options)
     with recording() if config.places or named else nullcontext(dict[str, str]()) as read:
         game = make_game(config, env)
+    with inside(config.source):
+        chosen, choice = choose(config, game)
+    learner = learner_for(chosen)
+    if game.objects and learner is not learner_for(
+        config
+    ):  # Each seats an environment's objects its own way.
+        game = make_game(chosen, env)
     options = {key: value for key, value in config.options.items() if key not in game.embedded}
     anchors = paths.anchors(paths.relative_paths(options), read)
     with inside(config.source):
         settled = {**game.settled, "options": paths.anchored(config.options, anchors)}
-        agent = learner.fresh(replace(config, **settled), game, seed)
+        agent = learner.fresh(replace(chosen, **settled), game, seed)
     files = {} if game.embedded else read | {path: digest(path) for path in anchors.values()}
     files = {path: known for path, known in files.items() if known}
     files |= loaded_files(config.places) | _code_of(env)
-    agent.origin = Origin(given=as_given(config), files=files, traits=dict(game.traits))
+    agent.origin = Origin(given=as_given(config), choice=choice, files=files, traits=dict(game.traits))
     return agent
 
 

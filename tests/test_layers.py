@@ -16,6 +16,7 @@ LAYERS = [
     "experiments|viewer|checks|tensorboard",
     "runs|registration",
     "catalog",
+    "choosing",
     "modules|ppo|adapters",
     "agent|nn",
     "storage",

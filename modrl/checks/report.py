@@ -100,6 +100,7 @@ def _report(config: Config, game: BaseGame, agent: ModularAgent | None, faults: 
 
 
 def _train(agent: Agent) -> None:
-    steps = min(agent.config.steps, TRAINING_STEPS["compiled" if isinstance(agent.game, Game) else "python"])
+    most = TRAINING_STEPS["compiled" if isinstance(agent.game, Game) else "python"]
+    steps = min(agent.config.total_steps, most)
     for done in within(_TRAINING_SLICES, SECONDS):
         agent.learn(steps * (done + 1) // _TRAINING_SLICES - agent.steps)

@@ -1,5 +1,6 @@
 """`modrl train`."""
 
+import sys
 import time
 import warnings
 from collections.abc import Callable
@@ -41,7 +42,8 @@ def command(
 ) -> None:
     """Train an agent and save it as a run.
 
-    CONFIG is a TOML file, a built-in config (see `modrl list`) or a Gymnasium id.
+    CONFIG is a TOML file, a run's config.json, a built-in config (see `modrl list`) or a game, such as a
+    Gymnasium id. modrl chooses what it leaves open.
     """
     from modrl.config.reading import load_config
     from modrl.runs import appraisal
@@ -50,11 +52,13 @@ def command(
     from modrl.storage import folder as storage
 
     config = load_config(source, parse_assignments(assignments))
+    name = Path(config.game if source.endswith(".json") else source).stem
+    announce = _announcer(as_json, silent=bool(out and storage.holds_run(out)))
     with quiet_stdout(), ExitStack() as stack:
         if out is None and not resume:
-            out = storage.new_folder(Path("runs"), Path(source).stem)
+            out = storage.new_folder(Path("runs"), name)
             stack.callback(_remove_if_empty, out)
-        observers: list[Callable[[Agent], None]] = []
+        observers: list[Callable[[Agent], None]] = [announce]
         pacing: dict[str, float] = {}
         if tensorboard and out:
             from modrl.tensorboard import TensorBoard
@@ -63,7 +67,7 @@ def command(
         if watch:
             from modrl.viewer.live import SLICE_SECONDS, LiveWindow
 
-            observers.append(stack.enter_context(closing(LiveWindow(Path(source).stem))))
+            observers.append(stack.enter_context(closing(LiveWindow(name))))
             pacing["progress_seconds"] = SLICE_SECONDS
         observers.append(_reporter(stack.enter_context(progress_bar("training"))))
 
@@ -82,6 +86,7 @@ def command(
             if out:
                 click.echo(_what_is_saved(out, trained[0].steps if trained else None), err=True)
             raise
+        announce(agent)
     agent.close()
     if not as_json:
         click.echo(f"Saved {out} after {agent.steps:,} steps.")
@@ -89,7 +94,7 @@ def command(
         found = appraisal.appraise(agent, max(appraisal.SECONDS, (time.monotonic() - started) / 20))
     if as_json:
         counts = {"steps": agent.steps, "updates": agent.updates, "seed": agent.seed}
-        print_json({"run": str(out), **counts, "score": found})
+        print_json({"run": str(out), **counts, "choice": agent.choice, "score": found})
     else:
         click.echo(_describe(found) if found else f"Episodes are slow, so for a score, run: modrl eval {out}")
     if not found or found.beats_random or found.clear_rate == 1:
@@ -102,6 +107,19 @@ def command(
             f"for more --steps, or look for the cause with: modrl check {source}",
             stacklevel=1,
         )
+
+
+def _announcer(as_json: bool, *, silent: bool) -> Callable[["Agent"], None]:
+    """Return an observer that says once what was chosen. On a terminal it goes above the progress bar."""
+    file = None if as_json or sys.stdout.isatty() else sys.stdout
+
+    def announce(agent: "Agent") -> None:
+        nonlocal silent
+        if agent.choice and not silent:
+            print(agent.choice, file=file, flush=True)
+        silent = True
+
+    return announce
 
 
 def _episodes(found: "Appraisal") -> str:
@@ -148,6 +166,6 @@ def _reporter(show: Callable[[int, int, str], None]) -> Callable[["Agent"], None
             rate = point["clear_rate"]
             score = f"return {point['return_mean']:,.2f}" if rate is None else f"clear rate {rate:.1%}"
             notes.insert(0, f"{score} while exploring")
-        show(agent.steps, agent.config.steps, ", ".join(notes))
+        show(agent.steps, agent.config.total_steps, ", ".join(notes))
 
     return report

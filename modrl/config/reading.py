@@ -10,17 +10,24 @@ from typing import Annotated, Any
 import msgspec
 from msgspec.structs import asdict, replace
 
+from modrl.config.copies import read_copy
 from modrl.config.paths import from_folder, with_sources
 from modrl.errors import InputError, inside, unknown
 from modrl.settings import Settings, convert, merge, nest, plain, read_toml
 from modrl.usercode.places import locate, spec_in
+
+USUAL_STEPS = 500_000
+"""The steps of a config that gives none, unless `modrl.choosing` has a reason for others."""
 
 
 class Config(Settings):
     """What a config file holds. docs/config.md describes every key."""
 
     game: str
-    steps: Annotated[int, msgspec.Meta(ge=0, le=10**15)] = 500_000
+    steps: Annotated[int, msgspec.Meta(ge=0, le=10**15)] | None = None
+    """None leaves them to be chosen. An agent's config always has a number."""
+    values: str | None = None
+    """The kind of values of each module that names none."""
     options: dict[str, Any] = msgspec.field(default_factory=dict)
     learner: dict[str, Any] = msgspec.field(default_factory=dict)
     gate: dict[str, Any] = msgspec.field(default_factory=dict)
@@ -44,6 +51,10 @@ class Config(Settings):
     """The file or built-in name that the config came from, for messages."""
     places: dict[str, str] = msgspec.field(default_factory=dict)
     """The folder of each module that the config names, unless that module is installed."""
+
+    @property
+    def total_steps(self) -> int:
+        return USUAL_STEPS if self.steps is None else self.steps
 
 
 def as_given(config: Config) -> dict[str, Any]:
@@ -74,7 +85,12 @@ def named_modules(config: Config | Mapping[str, Any]) -> list[str]:
         return found if isinstance(found := owner.get(key), Mapping) else {}
 
     modules = table(values, "modules")
-    names = [values.get("game"), values.get("derive"), table(values, "gate").get("kind")]
+    names = [
+        values.get("game"),
+        values.get("derive"),
+        values.get("values"),
+        table(values, "gate").get("kind"),
+    ]
     names += [table(modules, name).get("values") for name in modules]
     wrappers = values.get("wrappers")
     for entry in wrappers if isinstance(wrappers, list | tuple) else ():
@@ -102,8 +118,8 @@ def load_config(
 ) -> Config:
     """Read a config, and lay `changes` over it. Their keys may be dotted, as in `{"gate.kind": "vote"}`.
 
-    `source` is a TOML file, a built-in config, the name of a game, a dict or a `Config`. A module is looked
-    for first beside the file that names it, and one that `changes` name in `folder`.
+    `source` is a TOML file, a run's config.json, a built-in config, the name of a game, a dict or a `Config`.
+    A module is looked for first beside the file that names it, and one that `changes` name in `folder`.
     """
     if isinstance(source, Config):
         values = as_given(source)
@@ -136,7 +152,8 @@ def _override(values: dict[str, Any], changes: Mapping[str, Any], folder: Path |
     if isinstance(old, Mapping) and isinstance(new, Mapping) and "kind" in new:
         was_tabular, is_tabular = old.get("kind", "q") == "q", new["kind"] == "q"
         if was_tabular != is_tabular:
-            values = {k: v for k, v in values.items() if k not in ("learner", "gate", "bins", "modules")}
+            dropped = "learner", "gate", "bins", "modules", "values"
+            values = {k: v for k, v in values.items() if k not in dropped}
     found = {
         name: locate(name, folder) for name in named_modules(changes) if folder and spec_in(folder, name)
     }
@@ -156,7 +173,7 @@ def _read(source: str | PathLike[str], folder: Path, parents: tuple[Path, ...]) 
         path = known[name]
     elif name.endswith(".py") or ".py:" in name:
         raise python_file(name)
-    elif path.suffix == ".toml" or os.path.isfile(path) or not isinstance(source, str):
+    elif path.suffix in (".toml", ".json") or os.path.isfile(path) or not isinstance(source, str):
         name = str(path)
     elif os.path.isfile(f"{path}.toml"):
         name, path = f"{path}.toml", Path(f"{path}.toml")
@@ -167,7 +184,7 @@ def _read(source: str | PathLike[str], folder: Path, parents: tuple[Path, ...]) 
         raise InputError(f"{error} A .toml file or a Gymnasium id such as Taxi-v4 also works.")
     if path.resolve() in parents:
         raise InputError(f"{path}: `base` leads back to this file. Remove one `base` from the circle.")
-    values = read_toml(path)
+    values = read_copy(path) if path.suffix == ".json" else read_toml(path)
     if isinstance(values.get("options"), dict):
         values["options"] = from_folder(values["options"], path.parent)
     with inside(name):

@@ -26,7 +26,7 @@ def flatten(config: Config) -> Config:
     game = make_game(config)
     with inside(config.source):
         design = Design(replace(resolve(config, game)[0], gate={}), game)
-        if len(design.plans) > 1:
+        if len(design.plans) > 1 or config.values not in (None, "table"):
             raise InputError("flat: this is for modules whose values are tables. Remove it.")
         shapes = Shapes(design.plans[Tables])
     unbounded: dict[str, int] = {}

@@ -178,7 +178,7 @@ def _identity(parts: list[Any], root: str) -> str:
 
 def _evaluation(agent: Agent, wanted: Evaluation) -> tuple[Evaluation, BaseGame]:
     """Return a schedule with every default written out, and the game that it scores on."""
-    steps = agent.config.steps
+    steps = agent.config.total_steps
     if agent.game.episodes and "level" not in [*wanted.options, *wanted.without]:
         raise InputError(
             "the agent would be scored on the levels that it trains on. Name others under [evaluation], "
@@ -259,7 +259,7 @@ def _run(job: Job, progress: Callable[[float], None]) -> Outcome:
     curve: list[dict[str, int | float | None]] = []
 
     def report(*_: int) -> None:
-        progress(agent.steps / max(config.steps, 1))
+        progress(agent.steps / max(config.total_steps, 1))
 
     with closing(agent), ExitStack() as stack:
         game = game_for(agent, options=plan.options, without=plan.without)
@@ -269,13 +269,13 @@ def _run(job: Job, progress: Callable[[float], None]) -> Outcome:
         for mark in _marks(plan):
             if curve and getattr(agent, plan.unit) >= mark:
                 continue
-            steps = min(mark, config.steps) if plan.unit == "steps" else config.steps
+            steps = min(mark, config.total_steps) if plan.unit == "steps" else config.total_steps
             while agent.steps < steps and getattr(agent, plan.unit) < mark:
                 with pace.slice(steps - agent.steps) as some:
                     agent.learn(some, mark - agent.updates if plan.unit == "updates" else None)
                 report()
             # The final score is on the episodes that `modrl eval` plays. Each earlier one has its own.
-            final = agent.steps >= config.steps
+            final = agent.steps >= config.total_steps
             first = 0 if final else plan.final_episodes + len(curve) * plan.episodes
             episodes = plan.final_episodes if final else plan.episodes
             if game is not agent.game:

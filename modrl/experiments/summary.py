@@ -147,8 +147,8 @@ def _speedup(series: Series, baseline: Series, seeds: list[int]) -> Reach:
     ours, theirs = series.reach("steps", seeds), baseline.reach("steps", seeds)
     with np.errstate(divide="ignore", invalid="ignore"):
         value = np.where(np.isfinite(ours.value), theirs.value / ours.value, np.nan)
-        low = np.minimum(theirs.low, baseline.config.steps) / ours.high
-        high = theirs.high / np.minimum(ours.low, series.config.steps)
+        low = np.minimum(theirs.low, baseline.config.total_steps) / ours.high
+        high = theirs.high / np.minimum(ours.low, series.config.total_steps)
     return Reach(value, np.where(np.isnan(low), 0, low), np.where(np.isnan(high), np.inf, high))
 
 
@@ -219,7 +219,7 @@ def _summarise(series: Series, baseline: Series | None) -> Summary:
     if baseline and (shared := [seed for seed in series.seeds if seed in baseline.outcomes]):
         ours, theirs = np.isin(series.seeds, shared), np.isin(baseline.seeds, shared)
         figures["final_difference"] = mean(series.finals[ours] - baseline.finals[theirs])
-        if series.config.steps == baseline.config.steps:
+        if series.config.total_steps == baseline.config.total_steps:
             figures["area_difference"] = _area_difference(series, baseline, shared)
         if series.trial.target is not None:
             reaches["speedup"] = _speedup(series, baseline, shared), len(shared)

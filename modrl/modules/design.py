@@ -48,7 +48,7 @@ class Design:
         self.learner, *own = _split(
             config.learner, [settings.Learner, *(k.LearnerSettings for k in known)], "learner"
         )
-        _check_learner(self.learner, config.steps)
+        _check_learner(self.learner, config.total_steps)
         self._read_actions()
         self._read_gate(config.gate, list(tables), gate, places)
         declared = {

@@ -1,5 +1,6 @@
 """Random play, to see what values a game's features take."""
 
+import math
 import time
 import warnings
 from collections.abc import Iterator
@@ -30,17 +31,25 @@ def within(steps: int, seconds: float) -> Iterator[int]:
         yield step
 
 
-def sample_features(game: BaseGame) -> np.ndarray:
-    """Return the features seen in random play, with a row for each step."""
-    presses, seen = random_presses(game, SAMPLED_STEPS), []
+def random_play(
+    game: BaseGame, steps: int, *, seconds: float = math.inf, episode_steps: float = math.inf
+) -> np.ndarray:
+    """Return the features seen in random play, with a row for each step. Only `seconds` can shorten it."""
+    presses, seen = random_presses(game, steps), []
     with GlobalGenerators(0), Session(game.rehearsal(), 0, TRAIN) as session:
-        for step in within(SAMPLED_STEPS, SECONDS):
-            if not session.exchange.playing:
+        for step in within(steps, seconds):
+            if not session.exchange.playing or session.exchange.length >= episode_steps:
                 session.begin()
             session.buttons[:] = presses[step]
             session.keep_legal(at_random=True)
             session.step()
             seen.append(session.features.copy())
+    return np.array(seen)
+
+
+def sample_features(game: BaseGame) -> np.ndarray:
+    """Return the sample from which a table takes the ranges of its features."""
+    seen = random_play(game, SAMPLED_STEPS, seconds=SECONDS)
     if len(seen) < SAMPLED_STEPS:
         warnings.warn(
             f"this game is slow, so the ranges of its unbounded features come from {len(seen):,} random "
@@ -48,4 +57,4 @@ def sample_features(game: BaseGame) -> np.ndarray:
             "learner.extend from the run's config.json into your config.",
             stacklevel=1,
         )
-    return np.array(seen)
+    return seen

@@ -118,7 +118,7 @@ def read_settings(config: Config, game: BaseGame) -> Learner:
         settings = replace(settings, minibatch=settings.rollout if unreal else samples)
     defaults = {
         "state": state,
-        "decay_steps": max(config.steps, 1_000_000),
+        "decay_steps": max(config.total_steps, 1_000_000),
         "min_log_std": min(settings.log_std, -2.0 if unreal else -1.5),
         "one_hot": 4096 if features == 1 else 32,
         "entropy_weight": 0.0 if all(button.span for button in game.buttons.values()) else 0.01,

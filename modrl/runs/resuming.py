@@ -9,6 +9,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from modrl.agent import Agent
+from modrl.choosing.choice import as_chosen, usual_steps
 from modrl.config import literals
 from modrl.config.paths import anchored, relative_paths
 from modrl.config.reading import Config, as_given
@@ -18,7 +19,7 @@ from modrl.storage import folder as storage
 from modrl.usercode.loading import loaded_files
 from modrl.usercode.reads import digest
 
-_FREE = ("steps", "source", "places", "options", "signals", "conventions")
+_FREE = ("steps", "values", "source", "places", "options", "signals", "conventions")
 """The keys that may differ, or that are compared apart."""
 _WORKED_OUT = ("ranges", "extend")
 _ABSENT = object()
@@ -39,7 +40,7 @@ def resume(folder: Path, wanted: Config, seed: int | None, env: Any) -> Agent:
     refuse(
         next(_contradictions({key: asked[key] for key in ("game", "derive")}, as_given(saved.config)), None)
     )
-    if wanted.steps < saved.steps:
+    if wanted.steps is not None and wanted.steps < saved.steps:
         raise InputError(
             f"{folder}: this run has taken {saved.steps:,} steps already. --steps is the total, so give more."
         )
@@ -49,13 +50,22 @@ def resume(folder: Path, wanted: Config, seed: int | None, env: Any) -> Agent:
             refuse(f"the code in {old}, and {edited[0]} differs from it" if edited else None)
     agent = open_run(folder, env, wanted.places)
     refuse(next(_contradictions(_compared(asked), as_given(agent.config)), None))
+    refuse(next(_other_values(wanted, agent.config), None))
     refuse(next(_option_differences(wanted.options, given["options"], agent), None))
     refuse(None if wanted.conventions or not agent.config.conventions else "conventions = true")
     refuse(next(_omissions(given, wanted, agent), None))
-    agent.config = replace(agent.config, steps=wanted.steps)
+    agent.config = replace(agent.config, steps=_total(wanted, given, agent))
     files = {path: digest(path) for path in agent.origin.files} | loaded_files(agent.config.places)
     agent.origin = replace(agent.origin, files=files, traits=dict(agent.game.traits))
     return agent
+
+
+def _total(wanted: Config, given: Mapping[str, Any], agent: Agent) -> int:
+    """With no steps asked for, keep the run's total, unless it began with fewer than would be chosen."""
+    if wanted.steps is not None:
+        return wanted.steps
+    usual = 0 if given["steps"] is None else usual_steps(given["learner"], agent.config, agent.game)
+    return max(agent.config.total_steps, usual)
 
 
 def _compared(config: Mapping[str, Any]) -> dict[str, Any]:
@@ -97,6 +107,17 @@ def _contradictions(asked: dict[str, Any], saved: dict[str, Any]) -> Iterator[st
             yield _difference(".".join(path), found, value)
 
 
+def _other_values(wanted: Config, saved: Config) -> Iterator[str]:
+    """Describe a change in the top-level `values`, if it reaches a module."""
+    for name, table in saved.modules.items():
+        if wanted.modules.get(name, {}).keys() & {"values", "from"}:
+            continue
+        if wanted.values and wanted.values != table["values"]:
+            yield _difference(f"modules.{name}.values", table["values"], wanted.values)
+        elif saved.values and not wanted.values:
+            yield _difference("values", saved.values, _ABSENT)
+
+
 def _omissions(given: dict[str, Any], wanted: Config, agent: Agent) -> Iterator[str]:
     """Describe what the run was given that `wanted` leaves out, unless leaving it out changes nothing."""
     saved, asked = as_given(agent.config), as_given(wanted)
@@ -113,10 +134,8 @@ def _omissions(given: dict[str, Any], wanted: Config, agent: Agent) -> Iterator[
             taken = {k: v for k, v in saved["modules"][name].items() if k not in given["modules"][name]}
             modules[name] = taken | table
     if missing or len(wanted.modules) > 1:
-        first = replace(
-            wanted, learner=learner, modules=modules, steps=given["steps"], places=agent.config.places
-        )
-        resolved = as_given(type(agent)(first, agent.game, agent.seed).config)
+        first = replace(wanted, learner=learner, modules=modules, places=agent.config.places)
+        resolved = as_given(type(agent)(as_chosen(first, given, agent.config), agent.game, agent.seed).config)
         for path in [*missing, ("gate", "order")]:
             if _at(resolved, path) != _at(saved, path):
                 yield f"{'.'.join(path)} = {_at(saved, path)!r}, which the config now lacks"

@@ -79,7 +79,7 @@ def carry_on(
     progress_seconds: float = 0.05,
 ) -> None:
     """Train up to `agent.config.steps`, with checkpoints in a folder that the caller has claimed."""
-    total, pace = agent.config.steps, Pace(progress_seconds)
+    total, pace = agent.config.total_steps, Pace(progress_seconds)
     interval = max(1, -(-total // CURVE_POINTS))
     agent.learn(0)  # Compiles while Ctrl-C still acts at once.
     due = time.monotonic() + CHECKPOINT_SECONDS

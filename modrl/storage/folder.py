@@ -18,7 +18,9 @@ import numpy as np
 from msgspec.structs import replace
 
 from modrl import __version__
+from modrl.config.copies import copy_of
 from modrl.errors import InputError, RunError
+from modrl.settings import plain
 from modrl.storage.files import atomic, locked
 from modrl.storage.header import FORMAT, Header, from_fields, savable, to_json
 from modrl.storage.migrations import migrate
@@ -75,7 +77,7 @@ def write(folder: Path, header: Header, arrays: Mapping[str, np.ndarray]) -> Non
     writer = csv.DictWriter(table, list({key: None for row in header.metrics for key in row}) or ["steps"])
     writer.writeheader()
     writer.writerows(header.metrics)
-    config = msgspec.json.format(msgspec.json.encode(savable(header.config))) + b"\n"
+    config = copy_of(plain(savable(header.config)))
     for name, content in {"config.json": config, "metrics.csv": table.getvalue().encode()}.items():
         try:
             with atomic(folder / name, patience=0.1) as file:

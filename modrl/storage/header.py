@@ -21,6 +21,8 @@ class Origin(msgspec.Struct, kw_only=True):
 
     given: dict[str, Any] = field(default_factory=dict)
     """The config as the user gave it, without the defaults."""
+    choice: str = ""
+    """What was chosen where that config was silent, and why."""
     files: dict[str, str] = field(default_factory=dict)
     """The user's code and the data that it read, by path, each with its digest."""
     traits: dict[str, list[float]] = field(default_factory=dict)

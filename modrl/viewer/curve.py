@@ -10,7 +10,7 @@ HEIGHT = 116
 
 def draw_curve(surface: pygame.Surface, area: pygame.Rect, agent: Agent) -> None:
     """Draw the clear rate of the training episodes, or their return if the game cannot be cleared."""
-    clears, total = agent.game.clears, max(1, agent.config.steps)
+    clears, total = agent.game.clears, max(1, agent.config.total_steps)
     key = "clear_rate" if clears else "return_mean"
     points = [(row["steps"] or 0, value) for row in agent.metrics if (value := row[key]) is not None]
     values = [value for _, value in points] or [0.0]
