@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -80,6 +81,15 @@ class Board:
         if self.channels_first:
             return cells.reshape(self.depth, self.height, self.width).transpose(1, 2, 0)
         return cells.reshape(self.height, self.width, self.depth)
+
+    def described(self) -> dict[str, Any]:
+        """Return what an environment's `metadata["boards"]` says of such a board."""
+        return {
+            "channels": list(self.channels) if isinstance(self.channels, Sequence) else [],
+            "labels": list(self.labels),
+            "player": self.player,
+            "channels_first": self.channels_first,
+        }
 
     def player_mark(self) -> tuple[int, int | None] | None:
         """Return the player's channel and its value there, where None is any but 0. None if unstated."""

@@ -1,6 +1,7 @@
 """The game contract: what a game publishes, and the functions that run it."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any, NamedTuple, Protocol
@@ -21,6 +22,9 @@ CUT = 2
 """The episode was stopped, but the game could have gone on: learners still look beyond this step."""
 FAILED = 3
 """The first of a game's `failures`. The next is `FAILED + 1`, and so on."""
+
+OTHERS = "features"
+"""In an observation of a compiled game with boards, the entry that holds the other features."""
 
 MAX_FEATURES = 4096
 """Beside the cells of boards."""
@@ -225,6 +229,8 @@ class BaseGame:
 
     def encoder(self, features: np.ndarray) -> Encoder:
         """Return what writes an observation of the game's Gymnasium environment to `features`."""
+        if self.boards:
+            return Encoder(self._parts_encoder(features))
         shape = features.shape
 
         def encode(observation: Any) -> None:
@@ -237,6 +243,34 @@ class BaseGame:
             raise InputError(f"an observation of this game is {shape[0]} numbers, not {observation!r:.200}.")
 
         return Encoder(encode)
+
+    @cached_property
+    def observed_parts(self) -> dict[str, np.ndarray]:
+        """With boards, the entries of an observation, each as the places of its numbers in `all_features`."""
+        places = np.arange(len(self.all_features))
+        parts = {name: places[cells].reshape(self.boards[name].shape) for name, cells in self.cells.items()}
+        others = np.delete(places, np.r_[*self.cells.values()])
+        return parts | ({OTHERS: others} if len(others) else {})
+
+    def _parts_encoder(self, features: np.ndarray) -> Callable[[Any], None]:
+        shapes = {name: places.shape for name, places in self.observed_parts.items()}
+        boards = [(name, features[cells].reshape(shapes[name])) for name, cells in self.cells.items()]
+        others = self.observed_parts.get(OTHERS)
+
+        def encode(observation: Any) -> None:
+            with suppress(TypeError, ValueError, KeyError, IndexError):
+                if all(np.shape(observation[name]) == shape for name, shape in shapes.items()):
+                    for name, cells in boards:
+                        cells[...] = observation[name]
+                    if others is not None:
+                        features[others] = observation[OTHERS]
+                    return
+            raise InputError(
+                f"an observation of this game is a dict of arrays with the shapes {shapes}, not "
+                f"{observation!r:.200}."
+            )
+
+        return encode
 
     def decoder(self, buttons: np.ndarray) -> Callable[[], Any]:
         """Return a function that gives `buttons` as an action of the game's Gymnasium environment."""
@@ -341,7 +375,7 @@ class Game(BaseGame):
             highest = (len(board.labels) or board.values) - 1
             cell = Feature(0, highest, whole=True, labels=board.labels, shape=board.shape)
             cells = dict.fromkeys((f"{name}{i}" for i in range(board.size)), cell)
-            if taken := {name, *cells} & {*features, *self.objects}:
+            if taken := {name, *cells} & {*features, *self.objects, OTHERS}:
                 raise InputError(f"the game's board {name} takes the name {min(taken)}. Rename one of them.")
             features |= cells
         return features if self.boards else self.features

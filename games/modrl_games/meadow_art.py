@@ -1,6 +1,8 @@
 """Pixel art for the grid games. Each sprite is rows of letters from the palette, and faces right."""
 
+from collections.abc import Sequence
 from functools import cache
+from itertools import pairwise
 from random import Random
 
 import pygame
@@ -24,6 +26,8 @@ _PALETTE = {
     "v": "#8253b8",
     "V": "#56348a",
     "l": "#2f7d43",
+    "L": "#215c35",
+    "m": "#429655",
     "b": "#8a5a3a",
     "B": "#573826",
     "t": "#f0cf9f",
@@ -86,6 +90,30 @@ SPROUT = """
 .bbbb.
 bBbbBb
 """
+PELLET = """
+.yy.
+ywyy
+yyyY
+.YY.
+"""
+HEDGE = """
+.llllllllllllll.
+llmmllllllmmllll
+lmmmmllllmmmmlll
+llmmllLllllmllLl
+llllllllLlllllll
+lLlllmmlllllLlll
+llllmmmmllllllml
+lllllmmllLlllmml
+llLlllllllllllll
+lmmllllllmmlllLl
+lmmmllLlmmmmllll
+lllllllllmmlllll
+llllLlllllllllll
+LllllllLllllLllL
+LLLlLLLLLLlLLLLL
+.LLLLLLLLLLLLLL.
+"""
 FRUITS = (
     """
 .....b.ll.
@@ -147,6 +175,31 @@ def put(surface: pygame.Surface, art: str, x: int, y: int, tile: int, flip: bool
     """Draw a sprite on a cell."""
     sprite = _sprite(art, tile, bool(flip))
     surface.blit(sprite, sprite.get_rect(center=((x + 0.5) * tile, (y + 0.5) * tile)))
+
+
+def snake(
+    surface: pygame.Surface, cells: Sequence[tuple[int, int]], facing: tuple[int, int], tile: int
+) -> None:
+    """Draw a snake along cells, from its tail to its head."""
+    pixel = tile // _PIXELS
+    centres = [((x + 0.5) * tile, (y + 0.5) * tile) for x, y in cells]
+
+    def square(centre: tuple[float, float], side: int) -> pygame.Rect:
+        return pygame.Rect(centre, (0, 0)).inflate(side * pixel, side * pixel)
+
+    for colour, side in ("k", 12), ("v", 10):
+        for i, pair in enumerate(pairwise(centres)):
+            near, far = (square(centre, side - 4 * (i == 0)) for centre in pair)
+            pygame.draw.rect(surface, _PALETTE[colour], near.union(far), border_radius=3 * pixel)
+        pygame.draw.rect(surface, _PALETTE[colour], square(centres[-1], side + 2), border_radius=4 * pixel)
+    for centre in centres[1:-1]:
+        surface.fill(_PALETTE["y"], square(centre, 2))
+    (x, y), (dx, dy) = centres[-1], facing
+    surface.fill(_PALETTE["r"], square((x + 8 * dx * pixel, y + 8 * dy * pixel), 2))
+    for side in -3, 3:
+        for colour, forward, width in ("w", 1, 4), ("k", 2, 2):
+            eye = x + (forward * dx + side * dy) * pixel, y + (forward * dy + side * dx) * pixel
+            surface.fill(_PALETTE[colour], square(eye, width))
 
 
 @cache

@@ -1,5 +1,7 @@
 """Any compiled game as a Gymnasium environment."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import gymnasium
@@ -23,10 +25,12 @@ class GameEnv(gymnasium.Env):
     `reset(seed=s)` starts episode 0 of the seed `s`, as `modrl eval` does, and each `reset()` after it
     the next episode. A seed from a result's log starts that very episode. `info["signals"]` holds the
     step's signals by name, and `info["action_mask"]` the flags of a game that has `legal`.
+
+    With boards, the observation is a dict of them, and its entry `features` has any other features.
     """
 
     metadata: dict[str, Any] = {"render_modes": _RENDER_MODES}  # noqa: RUF012
-    rebuilt: tuple[str, ...] = ("session", "_buttons", "_checked", "_clock")
+    rebuilt: tuple[str, ...] = ("session", "_buttons", "_checked", "_clock", "_observe")
     """The attributes that a copy or a pickle leaves out, and that `__setstate__` makes anew."""
 
     def __init__(self, game: BaseGame, render_mode: str | None = None) -> None:
@@ -38,14 +42,30 @@ class GameEnv(gymnasium.Env):
         if game.view:
             self.metadata["render_fps"] = game.view.fps / game.frame_skip
         bounds = [(feature.low, feature.high) for feature in game.all_features.values()]
-        self.observation_space = spaces.Box(*np.clip(bounds, -_LARGEST, _LARGEST).astype(np.float32).T)
-        self.action_space = _action_space(game)
+        low, high = np.clip(bounds, -_LARGEST, _LARGEST).astype(np.float32).T
+        self.observation_space, self.action_space = spaces.Box(low, high), _action_space(game)
         self.session = Session(game, stream=SCORE)
+        self._observe: Callable[[], Any] = self.session.features.copy
+        if game.boards:
+            self._publish_boards(low, high)
         self._buttons = self.session.buttons.data.cast("B")
         self._no_signals = dict.fromkeys(game.all_signals, 0.0)
         self._checked: dict[tuple[Any, ...], bytes] = {}
         self._seeded = False
         self._clock: Any = None
+
+    def _publish_boards(self, low: np.ndarray, high: np.ndarray) -> None:
+        game, features = self.game, self.session.features
+        parts, readers = dict[str, gymnasium.Space](), dict[str, Callable[[], np.ndarray]]()
+        for name, places in game.observed_parts.items():
+            dtype: Any = np.min_scalar_type(int(high[places].max())) if name in game.boards else np.float32
+            parts[name] = spaces.Box(low[places].astype(dtype), high[places].astype(dtype), dtype=dtype)
+            readers[name] = partial(features.take, places)
+            if name in game.boards:
+                readers[name] = partial(features[game.cells[name]].reshape(places.shape).astype, dtype)
+        self.observation_space = spaces.Dict(list(parts.items()))
+        self._observe = lambda: {name: read() for name, read in readers.items()}
+        self.metadata["boards"] = {name: board.described() for name, board in game.boards.items()}
 
     def describe(self) -> dict[str, Any]:
         """Return a new `info` for the present moment. A subclass may fill it from `session.state`."""
@@ -53,7 +73,7 @@ class GameEnv(gymnasium.Env):
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[np.ndarray, dict[str, Any]]:
+    ) -> tuple[Any, dict[str, Any]]:
         start = None if seed is None else episode_of(seed)
         super().reset(seed=seed if seed is None else int(seed))
         session = self.session
@@ -65,7 +85,7 @@ class GameEnv(gymnasium.Env):
             session.begin(episode)
         if self.render_mode == "human":
             self.render()
-        return session.features.copy(), self._info(self._no_signals.copy())
+        return self._observe(), self._info(self._no_signals.copy())
 
     def _info(self, signals: dict[str, float]) -> dict[str, Any]:
         info, session = self.describe(), self.session
@@ -74,7 +94,7 @@ class GameEnv(gymnasium.Env):
             info[KEY] = session.exchange.mask[: sum(session.mask.sizes)].astype(np.int8)
         return info
 
-    def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         session = self.session
         try:
             self._buttons[:] = self._checked[tuple(action.tolist() if type(action) is np.ndarray else action)]
@@ -85,7 +105,7 @@ class GameEnv(gymnasium.Env):
         info = self._info(dict(zip(self._no_signals, signals)))  # noqa: B905
         if self.render_mode == "human":
             self.render()
-        return session.features.copy(), signals[0], status not in (RUNNING, CUT), status == CUT, info
+        return self._observe(), signals[0], status not in (RUNNING, CUT), status == CUT, info
 
     def _check(self, action: Any) -> bytes:
         """Return an action as the bytes of the buttons, and remember it. Continuous ones are clipped."""

@@ -46,7 +46,9 @@ class Grids:
 
     def __init__(self, sample: Any, stated: Mapping[str, Any], own: Any, *, masks: bool) -> None:
         self._leaves = _candidates(peel(sample)[0].observation_space)
-        own = own if isinstance(own, Mapping) else {}
+        own = {
+            name: own[name] for name in self._unwrapped(sample) if isinstance(own, Mapping) and name in own
+        }
         for name in stated:
             if name not in self._leaves and stated[name] is not False:
                 raise unknown("array with rows", name, self._leaves, "boards")
@@ -67,6 +69,13 @@ class Grids:
             elif _size(leaf) > MAX_FEATURES:
                 self.refusals[leaf.path] = _refusal(name, leaf, room)
             self.settled[name] = stated.get(name, name in self.boards)
+
+    def _unwrapped(self, sample: Any) -> list[str]:
+        """Name the arrays that no wrapper has reshaped, so that the environment's word on them holds."""
+        inner = _candidates(getattr(sample.unwrapped, "observation_space", None))
+        return [
+            name for name, leaf in self._leaves.items() if name in inner and inner[name].space == leaf.space
+        ]
 
     @property
     def paths(self) -> set[Path]:
