@@ -6,7 +6,7 @@ ones, and the only ones that a game uses.
 
 from modrl.compiled.inlining import out_of_line, short_loops
 from modrl.compiled.integers import bit_packer, count_bits, lowest_bit
-from modrl.compiled.jit import Record, fused, helper, kernel, new_record, record
+from modrl.compiled.jit import Record, fused, helper, kernel, new_record, record, viewing
 
 __all__ = [
     "Record",
@@ -20,4 +20,5 @@ __all__ = [
     "out_of_line",
     "record",
     "short_loops",
+    "viewing",
 ]

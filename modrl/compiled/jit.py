@@ -46,6 +46,14 @@ def helper(function: F) -> F:
     return _compiled_once(function, forceinline=False)
 
 
+def viewing(function: F) -> F:
+    """Like `fused`, for a function that returns a `view` or a `part`.
+
+    Numba allows that only with its runtime. Those arrays have no owner, so still nothing is counted.
+    """
+    return _compiled_once(function, forceinline=True, _nrt=True)
+
+
 class _ForAnyCaller(dict[Any, Any]):
     """A function's compiled forms. Numba's keys end with the caller's options, of which ours take none."""
 
@@ -56,8 +64,8 @@ class _ForAnyCaller(dict[Any, Any]):
         super().__setitem__(key[:-1], form)
 
 
-def _compiled_once(function: F, *, forceinline: bool) -> F:
-    register_jitable(forceinline=forceinline, **_OPTIONS)(function)
+def _compiled_once(function: F, **options: bool) -> F:
+    register_jitable(**(_OPTIONS | options))(function)
     builtin_registry.functions[-1]._impl_cache = _ForAnyCaller()
     return function
 

@@ -12,6 +12,7 @@ from numba.core import cgutils, types
 from modrl.compiled.jit import primitive
 
 _CACHE_LINE = 64
+SCRATCH = 8192
 
 
 def aligned_zeros(count: int) -> np.ndarray:
@@ -58,6 +59,32 @@ def _lower_matrix(context: Any, builder: Any, signature: Any, values: Any) -> An
 def matrix(flat: np.ndarray, columns: int) -> np.ndarray:
     """View a flat array as rows of `columns`. In a kernel, `reshape` would call out to C."""
     return flat.reshape(-1, columns)
+
+
+def _lower_reinterpret(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    flat, kind = context.make_array(signature.args[0])(context, builder, values[0]), signature.return_type
+    old, new = (context.get_constant(types.intp, one.dtype.bitwidth) for one in (signature.args[0], kind))
+    return emit_array(context, builder, kind, flat.data, [builder.udiv(builder.mul(flat.nitems, old), new)])
+
+
+@primitive(lambda flat, scalar: types.Array(scalar.dtype, 1, "C"), _lower_reinterpret)
+def reinterpret(flat: np.ndarray, scalar: Any) -> np.ndarray:
+    """View the bytes of a flat, contiguous array as numbers of another type, such as `np.float32`."""
+    return flat.view(scalar)
+
+
+def _lower_scratch(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    with builder.goto_entry_block():
+        data = builder.alloca(ir.ArrayType(ir.FloatType(), SCRATCH))
+        data.align = _CACHE_LINE
+    length = context.get_constant(types.intp, SCRATCH)
+    return emit_array(context, builder, signature.return_type, data, [length])
+
+
+@primitive(types.float32[::1], _lower_scratch)
+def scratch() -> np.ndarray:
+    """Return SCRATCH unset float32 on this thread's stack. They last until the calling function returns."""
+    return np.zeros(SCRATCH, np.float32)
 
 
 def _lower_prefetch(context: Any, builder: Any, signature: Any, values: Any) -> Any:

@@ -15,7 +15,9 @@ from modrl.modules import deciding, learning, reuse
 from modrl.modules.design import Design
 from modrl.modules.model import Model
 from modrl.modules.player import Player
+from modrl.modules.returns import LARGEST
 from modrl.modules.trainer import Trainer
+from modrl.modules.values.contract import Desk
 from modrl.session import TRAIN, Buffers, Session, new_exchanges
 
 
@@ -60,20 +62,36 @@ class ModularAgent(Agent):
         """The player of training."""
         return Player(self.model)
 
+    @cached_property
+    def _student(self) -> Player:
+        return Player(self.model)
+
+    def _desk(self, store: int) -> Desk:
+        records = self.model.snapshot.records, self._student.records, self.trainer.records
+        return Desk(*records, store, self.trainer.memory.arrays if self.trainer.memory else {})
+
     def _learn(self, steps: int, updates: int | None = None) -> None:
         limits = self.steps + steps, 2**62 if updates is None else self.updates + updates
         exchanges, explorer = self.sessions[0].exchanges, self.explorer
         explorer.ballot.masked = self.model.masks_met[0]
+        studious = self.model.studious
+        if studious and not self.trainer.record.remember:
+            self.trainer.link_memory()
+            for number, store in studious.items():
+                store.warm_up(self._desk(number))
         while True:
             if explorer.record.crowded:
                 self.model.make_room()
                 explorer.record.crowded = 0
+            rounds = {n: (self.steps // store.period + 1) * store.period for n, store in studious.items()}
+            records = self.model.snapshot.records, explorer.records, self.trainer.records, exchanges
             try:
-                learning.learn(
-                    self.model.snapshot.records, explorer.records, self.trainer.records, exchanges, *limits
-                )
+                learning.learn(*records, min([limits[0], *rounds.values()]), limits[1])
             except learning.NotFinite:
                 raise self._not_finite() from None
+            for number, due in rounds.items():
+                if self.steps == due:
+                    studious[number].study(self._desk(number))
             if self.steps >= limits[0] or self.updates >= limits[1]:
                 return
 
@@ -82,7 +100,7 @@ class ModularAgent(Agent):
         module, slot = self.design.copies[self.trainer.record.faulty]
         signals = dict(zip(self.game.all_signals, self.sessions[0].signals.tolist(), strict=True))
         for name, weight in module.reward_terms(slot, signals):
-            if not abs(weight * signals[name]) < learning.LARGEST:
+            if not abs(weight * signals[name]) < LARGEST:
                 value = f"{signals[name]:g}".replace("nan", "NaN")
                 return GameError(
                     f"the signal {name} is {value}, and the module {module.name} cannot learn from that. "

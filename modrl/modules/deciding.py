@@ -8,6 +8,7 @@ from modrl.compiled.memory import matrix, part
 from modrl.errors import RunError
 from modrl.modules.ballot import MAX_GATED_BUTTONS, NOBODY, ROW, assign_owners, choose
 from modrl.modules.values import dispatch
+from modrl.modules.values.contract import ABSTAINS, CROWDED
 from modrl.session import advance, begin
 
 
@@ -30,8 +31,11 @@ def _look(model: Record, player: Record, features: np.ndarray, learning: bool) -
         player.seen[np.uint64(seen)] = number
         seen += 1
         key = part(player.words, module.first_word, module.words)
-        if dispatch.locate(model.stores, module, features, key, learning):
-            player.crowded = 1
+        flags = dispatch.locate(model.stores, module, features, key, learning)
+        if flags:
+            player.crowded |= flags & CROWDED
+            if flags & ABSTAINS:
+                continue
         if module.votes and (learning or not view(model.muted, np.uint8)[number]):
             place = voters
             while place > group and (
@@ -70,11 +74,26 @@ def decide(
         module = model.modules[number]
         key = part(player.words, module.first_word, module.words)
         dispatch.fill(model.stores, module, key, part(ballot.q, number * ROW, ROW))
-        if masked:
-            call(player.hide_illegal, ballot, np.int64(number))
-        ballot.row[number] = module.first_place + key[0]
-        if model.proposals:
-            ballot.proposal[number] = choose(ballot, np.int64(number), rng)  # type: ignore[arg-type]
+        enter(model, player, np.int64(number), key[0], masked, rng)  # type: ignore[arg-type]
+    return ask_gate(model, player, masked, rng, explain)
+
+
+@fused
+def enter(model: Record, player: Record, number: int, place: int, masked: int, rng: Record) -> None:
+    """Complete the ballot for a module whose Q-values are on it."""
+    ballot = player.ballot
+    if masked:
+        call(player.hide_illegal, ballot, number)
+    ballot.row[number] = model.modules[number].first_place + place
+    if model.proposals:
+        ballot.proposal[number] = choose(ballot, number, rng)
+
+
+@fused
+def ask_gate(model: Record, player: Record, masked: int, rng: Record, explain: bool) -> int:
+    """Return the gate's action for a complete ballot, kept legal."""
+    short_loops()
+    ballot = player.ballot
     ballot.winner = NOBODY
     if explain:
         for button in range(MAX_GATED_BUTTONS):

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -16,7 +17,8 @@ from modrl.modules import settings
 from modrl.modules.ballot import MAX_ACTIONS, MAX_GATED_BUTTONS, MAX_MODULES, NOBODY, Gate
 from modrl.modules.defaults import default_modules
 from modrl.modules.gates import GATES, find_gate
-from modrl.modules.values.contract import Module, Plan, Values
+from modrl.modules.gates.fixed import SUM
+from modrl.modules.values.contract import Module, Plan, Studious, Values
 from modrl.modules.values.kinds import KINDS, find_kind
 from modrl.settings import convert, convert_each, plain
 
@@ -45,10 +47,13 @@ class Design:
             kinds[name] = kind if kind and named != _TABLE else find_kind(named, places, where)
         # The built-in kinds' keys may stay, so that changing a module's `values` alone works.
         known = list(dict.fromkeys([*KINDS.values(), *kinds.values()]))
+        suited = [one.defaults(config.total_steps) for one in dict.fromkeys(kinds.values())]
         self.learner, *own = _split(
-            config.learner, [settings.Learner, *(k.LearnerSettings for k in known)], "learner"
+            ChainMap(config.learner, *suited),
+            [settings.Learner, *(k.LearnerSettings for k in known)],
+            "learner",
         )
-        _check_learner(self.learner, config.total_steps)
+        _check_learner(self.learner, config.total_steps, any(issubclass(k, Studious) for k in kinds.values()))
         self._read_actions()
         self._read_gate(config.gate, list(tables), gate, places)
         declared = {
@@ -56,9 +61,9 @@ class Design:
             for name, table in tables.items()
         }
         if self.learner.bootstrap is None:
-            self._choose_bootstraps([shared for shared, _ in declared.values()])
+            self._choose_bootstraps([(declared[name][0], kinds[name]) for name in declared])
         self.modules = [
-            self._module(name, declared[name][0], declared[name][1], f"modules.{name}")
+            self._module(name, kinds[name], declared[name][0], declared[name][1], f"modules.{name}")
             for name in self.gating.order or []
         ]
         if self.gate.arbiter:
@@ -78,7 +83,9 @@ class Design:
         """What each kind of values must hold. Tables come first, and are there even with no module."""
         for one in dict.fromkeys([KINDS[_TABLE], *(kinds[module.name] for module in self.modules)]):
             modules, learner = [m for m in self.modules if kinds[m.name] is one], own[known.index(one)]
-            self.plans[one] = Plan(game, self.actions, modules, learner, config.bins, 4 * self.columns)
+            self.plans[one] = Plan(
+                game, self.actions, modules, learner, config.bins, 4 * self.columns, self.gate is SUM
+            )
 
     @property
     def config(self) -> Config:
@@ -149,9 +156,10 @@ class Design:
                 raise InputError(f"gate.idle.{name}: expected a whole number from 0 to {sizes[name] - 1}.")
         self.idle = int(np.ravel_multi_index([*idle.values()], self.sizes, order="F"))
 
-    def _choose_bootstraps(self, modules: Sequence[settings.Module]) -> None:
+    def _choose_bootstraps(self, declared: Sequence[tuple[settings.Module, type[Values]]]) -> None:
         """Fill in the gate's defaults. A single voter is plain Q-learning."""
-        kinds = [self.game.objects.get(module.each or "") for module in modules]
+        modules, objects = [module for module, _ in declared], self.game.objects
+        kinds = [None if issubclass(kind, Studious) else objects.get(m.each or "") for m, kind in declared]
         voters = sum(kind.slots if kind else 1 for m, kind in zip(modules, kinds, strict=True) if m.weight)
         self.learner.bootstrap = self.gate.bootstrap if voters > 1 else "best"
         for module, kind in zip(modules, kinds, strict=True):
@@ -160,12 +168,13 @@ class Design:
                 if own & module.reward.keys() and min(module.reward.values()) >= 0:
                     module.bootstrap = self.gate.collecting
 
-    def _module(self, name: str, shared: settings.Module, own: Any, where: str) -> Module:
+    def _module(self, name: str, kind: type[Values], shared: settings.Module, own: Any, where: str) -> Module:
         game, learner = self.game, self.learner
+        pooled = {k: o.slots for k, o in game.objects.items()} if issubclass(kind, Studious) else {}
         if shared.each is not None and shared.each not in game.objects:
             raise unknown("kind of object", shared.each, game.objects, f"{where}.each")
         for key in ("nearest", "within"):
-            if getattr(shared, key) and shared.each is None:
+            if getattr(shared, key) and shared.each is None and not pooled:
                 raise InputError(f"{where}.{key}: this needs `each`, the kind of object to repeat over.")
         for key in ("frozen", "module"):
             if getattr(shared, key) and shared.source is None:
@@ -173,13 +182,18 @@ class Design:
         inherited = ("alpha", "gamma", "initial", "bootstrap")
         shared = replace(shared, **{k: getattr(learner, k) for k in inherited if getattr(shared, k) is None})
         if shared.state is None:
-            shared.state = list(game.features)
-        slots = tuple(range(game.objects[shared.each].slots)) if shared.each else (None,)
-        module = Module(name, shared, own, slots, where)
+            shared.state = kind.default_state(game, shared.each)
+        slots = tuple(range(game.objects[shared.each].slots)) if shared.each and not pooled else (None,)
+        module = Module(name, shared, own, slots, where, pooled)
         for signal in shared.reward:
             module.look_up("signal", signal, game.all_signals, "reward")
         if shared.when:
             module.look_up("feature", shared.when, game.all_features, "when")
+            if shared.when not in game.all_features and pooled:
+                raise InputError(
+                    f"{where}.when: this module sees all of its objects at once, so {shared.when} has no one "
+                    "value. Name one of the game's own features, or use `within`."
+                )
         module.check_features(module.state, game, "state")
         return module
 
@@ -189,7 +203,7 @@ class Design:
             leading = (name for m in self.modules for name in (m.settings.when, *m.state[:1]))
             gating.state = list(dict.fromkeys(str(name) for name in leading if name in features))
         shared = settings.Module(state=gating.state, reward=gating.reward, weight=0.0)
-        arbiter = self._module(ARBITER, shared, KINDS[_TABLE].ModuleSettings(), "gate")
+        arbiter = self._module(ARBITER, KINDS[_TABLE], shared, KINDS[_TABLE].ModuleSettings(), "gate")
         gating.state = arbiter.state
         return arbiter
 
@@ -220,7 +234,7 @@ def _split(table: Mapping[str, Any], parts: Sequence[type], where: str) -> list[
     return [dataclasses.replace(part) if hasattr(part, "__dataclass_fields__") else part for part in read]
 
 
-def _check_learner(learner: settings.Learner, steps: int) -> None:
+def _check_learner(learner: settings.Learner, steps: int, studious: bool) -> None:
     for key in ("epsilon", "tau"):
         if isinstance(schedule := getattr(learner, key), settings.Schedule):
             schedule.steps = schedule.steps or max(steps, 1)
@@ -235,5 +249,5 @@ def _check_learner(learner: settings.Learner, steps: int) -> None:
         raise InputError(
             "learner.online: with this and `replay` both false, nothing is learned. Set one to true."
         )
-    if learner.trace and not learner.replay:
+    if learner.trace and not (learner.replay or studious):
         raise InputError("learner.trace: this acts during replay. Set learner.replay = true, or trace = 0.")

@@ -3,28 +3,25 @@
     Q(s, a) moves toward r + gamma * V(s')
 
 V(s') is 0 once the game has ended or the module's object has left. A cut-short episode still has one.
+A `Studious` kind of values is not updated here. The loop only remembers the steps for it.
 """
-
-from typing import Any
 
 import numpy as np
 
-from modrl.compiled import Record, fused, helper, kernel, short_loops
+from modrl.compiled import Record, fused, helper, kernel, out_of_line, short_loops
 from modrl.compiled.links import call, view
 from modrl.compiled.memory import matrix, part
 from modrl.errors import GameError
 from modrl.game import CUT, FAILED, RUNNING
-from modrl.modules.ballot import MAX_MODULES, NOBODY, ROW, TALLY, best_value
+from modrl.modules.ballot import MAX_MODULES, NOBODY, ROW, TALLY
 from modrl.modules.deciding import decide, press
-from modrl.modules.model import BEST, GATE, MIX, REWARD, TAKEN
-from modrl.modules.returns import lambda_return
+from modrl.modules.model import REWARD
+from modrl.modules.returns import LARGEST, lambda_return, state_value
 from modrl.modules.trainer import TRAIL_LESSONS, TRAIL_WORDS
 from modrl.modules.values import dispatch
 from modrl.rng import below, between, uniform
 from modrl.session import advance, look_for_nan, rewind
 
-LARGEST = 1e30
-"""The size at which a reward or a target counts as infinite."""
 _TICK = 64
 """Schedules move, and the buttons' owners are sampled, once in this many steps."""
 
@@ -39,24 +36,6 @@ def scheduled(schedule: Record, step: int) -> float:
     if schedule.geometric:
         return schedule.start * (schedule.end / schedule.start) ** done
     return schedule.start + (schedule.end - schedule.start) * done
-
-
-@fused
-def _state_value(ballot: Record, row: Any, bootstrap: int, mix: float, chosen: Any, taken: Any) -> float:
-    """Return V(s) from the legal actions' Q-values in a row of the ballot."""
-    short_loops()
-    if bootstrap == BEST:
-        return best_value(ballot, row)
-    if bootstrap == GATE:
-        return ballot.q[row, chosen]
-    if bootstrap == TAKEN:
-        return ballot.q[row, taken]
-    if bootstrap == MIX:
-        return mix * ballot.q[row, chosen] + (np.float32(1) - mix) * best_value(ballot, row)
-    total = np.float32(0)
-    for i in range(ballot.choices):
-        total += ballot.q[row, ballot.choice[i]]
-    return total / np.float32(ballot.choices)  # type: ignore[return-value]
 
 
 @fused
@@ -95,9 +74,9 @@ def _settle(
             reward += terms[j].weight * exchange.signals[terms[j].signal]
         lesson.reward = reward
         lesson.ends = not (goes_on and player.present[number] and player.identity[number] == lesson.identity)
-        outlook.ahead = _state_value(ballot, np.int64(number), module.bootstrap, trainer.mix, chosen, taken)
+        outlook.ahead = state_value(ballot, np.int64(number), module.bootstrap, trainer.mix, chosen, taken)
         outlook.surplus = 0
-        key = part(trainer.trail, first, module.words)
+        key = part(trainer.trail, first, module.kept)
         if model.learn:
             lesson.row = module.first_place + key[0]
             memory = matrix(view(model.memory, np.float32), model.columns)
@@ -106,7 +85,7 @@ def _settle(
             _update(model, trainer, lesson, key)
         else:
             _require_finite(trainer, lesson, lesson.reward)
-        first += module.words
+        first += module.kept
 
 
 @fused
@@ -120,16 +99,16 @@ def _replay_backward(model: Record, player: Record, trainer: Record) -> None:
     for i in range(trainer.lesson_count - 1, -1, -1):
         lesson = trainer.lessons[np.uint64(i)]
         module, outlook = model.modules[lesson.module], trainer.outlooks[lesson.module]
-        first -= module.words
+        first -= module.kept
         if module.learns:
-            key = part(trainer.trail, first, module.words)
+            key = part(trainer.trail, first, module.kept)
             chosen, taken = np.int64(lesson.chosen), np.int64(lesson.action)
             target = _update(model, trainer, lesson, key)
             dispatch.fill(model.stores, module, key, part(ballot.q, TALLY * ROW, ROW))
             if ballot.masked:
                 legal = part(view(trainer.masks, np.uint8), i * ballot.actions, ballot.actions)
                 call(player.replay_mask, ballot, legal)
-            outlook.ahead = _state_value(ballot, TALLY, module.bootstrap, trainer.mix, chosen, taken)
+            outlook.ahead = state_value(ballot, TALLY, module.bootstrap, trainer.mix, chosen, taken)
             outlook.surplus = target - ballot.q[TALLY, taken] if taken == chosen else np.float32(0)
 
 
@@ -146,17 +125,31 @@ def _open_lessons(model: Record, player: Record, trainer: Record, chosen: int, t
         if model.learn:
             lesson.winner, lesson.promised = ballot.winner, ballot.q[number, ballot.proposal[number]]
         key, kept = (
-            part(player.words, module.first_word, module.words),
-            part(trainer.trail, first, module.words),
+            part(player.words, module.first_word, module.kept),
+            part(trainer.trail, first, module.kept),
         )
         for j in range(len(key)):
             kept[j] = word = key[j]
             dispatch.expect_update(model.stores, module, word, taken)
-        first += module.words
+        first += module.kept
     if ballot.masked and trainer.replay:
         call(player.keep_masks, player, view(trainer.masks, np.uint8), trainer.pending)
     trainer.lesson_count += player.seen_count
     trainer.word_count = first
+
+
+@helper
+def _held_action(trainer: Record, ballot: Record) -> int:
+    """Keep to a random action for n steps, with a chance in proportion to 1 / n**2, or while it is legal."""
+    out_of_line()
+    if not (trainer.held and ballot.legal[trainer.held_action]):
+        trainer.held_action = ballot.choice[below(trainer.rng, ballot.choices)]
+        draw, trainer.held = uniform(trainer.rng) * trainer.hold_odds - 1, 1
+        while draw > 0 and trainer.held < trainer.hold:
+            trainer.held += 1
+            draw -= 1 / trainer.held**2
+    trainer.held -= 1
+    return trainer.held_action
 
 
 @helper
@@ -166,7 +159,7 @@ def _next_episode(trainer: Record, exchange: Record) -> None:
     if trainer.retry_before:
         exchange.episode -= 1
         steps = max(0, trainer.retry_before - between(trainer.rng, 1, trainer.retry_steps))
-    trainer.retry_before = 0
+    trainer.retry_before = trainer.held = 0
     rewind(exchange, steps)
 
 
@@ -192,10 +185,16 @@ def learn(
             _next_episode(trainer, exchange)
         goes_on = exchange.status == RUNNING or exchange.status == CUT
         chosen = taken = decide(model, player, exchange, trainer.rng, True, tick) if goes_on else 0
-        if ballot.epsilon > 0 and uniform(trainer.rng) < ballot.epsilon:
-            taken, ballot.winner = ballot.choice[below(trainer.rng, ballot.choices)], NOBODY
+        if ballot.epsilon > 0 and (trainer.held or uniform(trainer.rng) < ballot.epsilon):
+            ballot.winner = NOBODY
+            if trainer.hold > 1:
+                taken = _held_action(trainer, ballot)
+            else:
+                taken = ballot.choice[below(trainer.rng, ballot.choices)]
         look_for_nan(exchange)
         _settle(model, player, trainer, exchange, chosen, taken, goes_on)
+        if trainer.remember:
+            call(trainer.remember, model, player, trainer, exchange.status, chosen, taken)
         full = (
             trainer.lesson_count + MAX_MODULES > TRAIL_LESSONS
             or trainer.word_count + model.words > TRAIL_WORDS

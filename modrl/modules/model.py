@@ -12,12 +12,11 @@ from modrl.compiled.links import ARRAY, LINK, Bound, Owner
 from modrl.errors import InputError
 from modrl.modules.ballot import BALLOT, LESSON, MAX_GATED_BUTTONS, MAX_MODULES
 from modrl.modules.design import Design
-from modrl.modules.values.contract import Module, Values
+from modrl.modules.returns import BOOTSTRAPS
+from modrl.modules.values.contract import Module, Studious, Values
 from modrl.modules.values.dispatch import HOLDING, STORES, link_stores
 from modrl.rng import RNG
 
-BEST, GATE, TAKEN, MIX, MEAN = range(5)
-_BOOTSTRAPS = {"best": BEST, "gate": GATE, "taken": TAKEN, "mix": MIX, "mean": MEAN}
 MAX_WORDS = 2**15
 """In the keys of all copies together."""
 
@@ -27,7 +26,8 @@ MODULE = record(
     ("id", "i4"),
     ("distance", "i4"),
     ("votes", "i4"),  # 0 for the arbiter, and for a module with no weight.
-    ("learns", "i4"),  # 0 for the arbiter, and for a frozen module.
+    ("learns", "i4"),  # Whether the loop calls its `update`: not for the arbiter, or a frozen module.
+    ("studies", "i4"),  # The same for a module of a `Studious` kind, which learns from memory.
     ("within", "f4"),  # The distance beyond which an object counts as absent.
     ("leads", "i4"),  # Whether it is the first copy of its module.
     ("nearest", "i4"),
@@ -36,6 +36,7 @@ MODULE = record(
     ("first_reward", "u4"),
     ("reward_count", "u4"),
     *HOLDING,
+    ("kept", "u4"),  # How many words of its key the trail keeps.
     ("first_place", "i8"),  # Where its store's places start in the gate's memory.
 )
 MODEL = record(
@@ -66,6 +67,8 @@ class Model:
     def __init__(self, design: Design, seed: int) -> None:
         self.design = design
         self.stores = [kind(plan, seed) for kind, plan in design.plans.items()]
+        self.studious = {n: store for n, store in enumerate(self.stores) if isinstance(store, Studious)}
+        """The stores that learn from remembered steps, by their numbers."""
         self.memory = np.zeros((0, design.columns), np.float32)
         """The gate's, with a row for each place of each store."""
         self.known = np.zeros((0, design.actions), np.uint8)
@@ -96,23 +99,25 @@ class Model:
         signals = {name: i for i, name in enumerate(game.all_signals)}
         for entry, (module, slot) in zip(self.modules, self.design.copies, strict=True):
             settings, store = module.settings, self.store_of(module)
-            own = {key: settings.each and f"{settings.each}_{key}" for key in ("id", "distance")}
+            studious, each = isinstance(store, Studious), slot is not None and settings.each
+            own = {key: each and f"{each}_{key}" for key in ("id", "distance")}
             for key, name in (own | {"when": settings.when}).items():
                 entry[key] = features[module.published(name, slot, features)] if name else -1
             entry.votes, entry.leads = np.float32(settings.weight) > 0, not slot
-            entry.learns = not settings.frozen and module.where != "gate"
+            entry["studies" if studious else "learns"] = not settings.frozen and module.where != "gate"
             entry.within = settings.within or np.inf
             entry.nearest = min(settings.nearest or MAX_MODULES, MAX_MODULES)
-            entry.bootstrap, entry.gamma = _BOOTSTRAPS[settings.bootstrap or "best"], settings.gamma
-            entry.first_reward, entry.reward_count = len(rewards), len(settings.reward)
-            rewards += [(signals[name], weight) for name, weight in module.reward_terms(slot, signals)]
+            entry.bootstrap, entry.gamma = BOOTSTRAPS[settings.bootstrap or "best"], settings.gamma
+            terms = [(signals[name], weight) for name, weight in module.reward_terms(slot, signals)]
+            entry.first_reward, entry.reward_count = len(rewards), len(terms)
+            rewards += terms
             entry.store, entry.number = self.stores.index(store), store.plan.copies.index((module, slot))
             if not 1 <= (words := store.key_length(module)) <= MAX_WORDS - model.words:
                 raise InputError(
                     f"{module.where}: its keys have {words:,} words. Each needs one at least, and all "
                     f"modules' together may have {MAX_WORDS:,}. Give it fewer features."
                 )
-            entry.first_word, entry.words = model.words, words
+            entry.first_word, entry.words, entry.kept = model.words, words, 1 if studious else words
             model.words += words
         linked = {"rewards": np.array(rewards, REWARD), "muted": self.muted, "buttons": self.buttons}
         for field, array in (linked | {"masks_met": self.masks_met}).items():
@@ -191,14 +196,16 @@ class Model:
         for name, parts in self._by_place().items():
             for number, rows in enumerate(parts):
                 rows[places[number]] = arrays[store_prefix(number) + name]
-        lengths = self.modules["words"][copies].astype(np.int64)
-        firsts, limits = keys[np.cumsum(lengths) - lengths], np.diff(self._starts)
-        if np.any((firsts < 0) | (firsts >= limits[self.modules["store"][copies]])):
-            raise ValueError("a saved key has a place that does not exist")
+        lengths = self.modules["kept"][copies].astype(np.int64)
+        self.check_places(keys[np.cumsum(lengths) - lengths], copies)
         return keys
 
+    def check_places(self, places: np.ndarray, copies: np.ndarray | int) -> None:
+        if np.any((places < 0) | (places >= np.diff(self._starts)[self.modules["store"][copies]])):
+            raise ValueError("a saved key has a place that does not exist")
+
     def _stores_of_words(self, copies: np.ndarray) -> np.ndarray:
-        return np.repeat(self.modules["store"][copies], self.modules["words"][copies])
+        return np.repeat(self.modules["store"][copies], self.modules["kept"][copies])
 
 
 def store_prefix(store: int) -> str:

@@ -31,6 +31,7 @@ class Learner(Settings):
     initial: Finite = 0.0
     exploration: Literal["epsilon", "softmax"] = "epsilon"
     epsilon: Fraction | Schedule = 0.3
+    hold: Annotated[int, Meta(ge=1, le=10_000)] = 1
     tau: Positive | Schedule = 1.0
     bootstrap: Bootstrap | None = None
     """None leaves the choice to `Design`, which goes by the gate."""

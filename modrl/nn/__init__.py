@@ -1,1 +1,1 @@
-"""Small dense networks: matrix products, layers and Adam."""
+"""Small networks: matrix products, layers and Adam."""

@@ -13,9 +13,13 @@ from modrl.compiled.links import LINK, Bound, Owner, call
 from modrl.compiled.memory import aligned_zeros
 from modrl.compiled.vectors import WIDTH, load, store
 from modrl.nn.matrices import multiply, multiply_row, tanh
+from modrl.nn.norm import normalise
 
 BLOCK = 64
 """The most samples in one pass. Larger minibatches add up the gradients of several."""
+
+LINEAR, TANH, NORMED = range(3)
+"""The activations. NORMED is `modrl.nn.norm`."""
 
 _LAYER_FIELDS = [
     "route",  # This layer and all that it depends on. 0 for a place with no layer.
@@ -24,7 +28,8 @@ _LAYER_FIELDS = [
     "inputs",
     "target",  # Where its outputs start.
     "outputs",  # Padded to whole registers. The padding's weights are zero, and stay so.
-    "tanh",
+    "activation",
+    "sparse",  # Whether the caller sums its weights' rows and their gradients, with `modrl.nn.sparse`.
     "weights",  # Where its weights start: a row of `pitch` numbers per input, then the biases.
     "biases",
     "pitch",
@@ -85,11 +90,15 @@ def forward(network: Network, route: int, rows: int) -> None:
             layer = layers[index]
             out, given = (values, layer.target, pitch), (values, layer.source, pitch)
             matrix, biases = (weights, layer.weights, layer.pitch), (weights, layer.biases, 0)
-            if rows == 1:
+            if layer.sparse:
+                pass
+            elif rows == 1:
                 multiply_row(out, biases, given, matrix, layer.outputs, layer.inputs)
             else:
                 multiply(out, biases, given, 1, matrix, rows, layer.outputs, layer.inputs)
-            if layer.tanh:
+            if layer.activation == NORMED:
+                normalise(values, layer.target, pitch, rows, layer.outputs)
+            elif layer.activation == TANH:
                 for first in range(layer.target, layer.target + rows * pitch, pitch):
                     for at in range(first, first + layer.outputs, WIDTH):
                         store(values, at, tanh(load(values, at)))

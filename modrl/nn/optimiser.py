@@ -10,7 +10,8 @@ from modrl.compiled.memory import aligned_zeros
 from modrl.compiled.vectors import WIDTH, load, maximum, multiply_add, splat, sqrt, store, total
 from modrl.errors import RunError
 from modrl.nn.matrices import multiply, transpose
-from modrl.nn.network import Network
+from modrl.nn.network import NORMED, TANH, Network
+from modrl.nn.norm import denormalise
 
 BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-5
 MAX_WEIGHT = 1e4
@@ -51,7 +52,9 @@ def backward(network: Network, optimiser: Optimiser, route: int, rows: int, add:
         if not route >> index & 1:
             continue
         layer = layers[index]
-        squashed, outputs = layer.tanh, layer.outputs
+        squashed, outputs = layer.activation == TANH, layer.outputs
+        if layer.activation == NORMED:
+            denormalise(deltas, values, layer.target, pitch, rows, outputs)
         for j in range(0, outputs, WIDTH):
             column = load(gradients, layer.biases + j) if add else splat(0.0)
             for at in range(layer.target + j, layer.target + j + rows * pitch, pitch):
@@ -61,6 +64,8 @@ def backward(network: Network, optimiser: Optimiser, route: int, rows: int, add:
                     store(deltas, at, delta)
                 column += delta
             store(gradients, layer.biases + j, column)
+        if layer.sparse:
+            continue
         own, slopes = (deltas, layer.target, pitch), (gradients, layer.weights, layer.pitch)
         given = (values, layer.source, 1)
         multiply(slopes, slopes if add else nothing, given, pitch, own, layer.inputs, outputs, rows)
@@ -75,8 +80,13 @@ def backward(network: Network, optimiser: Optimiser, route: int, rows: int, add:
 
 
 @helper
-def descend(network: Network, optimiser: Optimiser, route: int, rate: float, max_gradient: float) -> None:
-    """Scale the gradient on `route` down to a norm of `max_gradient`, and take a step of Adam."""
+def descend(
+    network: Network, optimiser: Optimiser, route: int, rate: float, max_gradient: float, decay: float
+) -> None:
+    """Scale the gradient on `route` down to a norm of `max_gradient`, and take a step of Adam.
+
+    Every weight also shrinks by the share `rate * decay`.
+    """
     layers, square = network.layers, 0.0
     for index in range(len(layers)):
         if route >> index & 1:
@@ -90,16 +100,18 @@ def descend(network: Network, optimiser: Optimiser, route: int, rate: float, max
     scale = min(1.0, max_gradient / (math.sqrt(square) + 1e-6))
     for index in range(len(layers)):
         if route >> index & 1:
-            _adam(layers[index], network.weights, optimiser, scale, rate)
+            _adam(layers[index], network.weights, optimiser, scale, rate, decay)
 
 
 @fused
-def _adam(layer: Record, weights: np.ndarray, optimiser: Optimiser, scale: float, rate: float) -> None:
+def _adam(
+    layer: Record, weights: np.ndarray, optimiser: Optimiser, scale: float, rate: float, decay: float
+) -> None:
     layer.steps += 1
     unbias = math.sqrt(1.0 - BETA2 ** float(layer.steps))
     step, epsilon = splat(-rate * unbias / (1.0 - BETA1 ** float(layer.steps))), splat(EPSILON * unbias)
     # Moments of idle weights would decay to subnormal numbers, which some processors are slow with.
-    tiny, energy = splat(1e-20), splat(0.0)
+    tiny, energy, kept = splat(1e-20), splat(0.0), splat(1.0 - rate * decay)
     for at in range(layer.weights, layer.biases + layer.outputs, WIDTH):
         gradient = load(optimiser.gradients, at) * splat(scale)
         mean = multiply_add(load(optimiser.means, at), splat(BETA1), gradient * splat(1 - BETA1))
@@ -107,10 +119,19 @@ def _adam(layer: Record, weights: np.ndarray, optimiser: Optimiser, scale: float
             load(optimiser.squares, at), splat(BETA2), gradient * gradient * splat(1 - BETA2)
         )
         mean, square = mean + tiny - tiny, maximum(square, tiny)
-        weight = multiply_add(mean / (sqrt(square) + epsilon), step, load(weights, at))
+        weight = multiply_add(mean / (sqrt(square) + epsilon), step, load(weights, at) * kept)
         store(optimiser.means, at, mean)
         store(optimiser.squares, at, square)
         store(weights, at, weight)
         energy = multiply_add(weight, weight, energy)
     if not total(energy) < MAX_WEIGHT**2:
         raise Diverged("the norm of a layer's weights has passed 10,000")
+
+
+@fused
+def follow(average: np.ndarray, weights: np.ndarray, share: float) -> None:
+    """Move a running average of the weights a share of the way to them."""
+    for at in range(0, len(weights), WIDTH):
+        store(
+            average, at, multiply_add(load(weights, at) - load(average, at), splat(share), load(average, at))
+        )

@@ -136,7 +136,7 @@ def replay(
                     label = 0 if reward < state.low_reward else 2 if reward > state.high_reward else 1
                     state.rp_loss += _reward_prediction(network, deltas, row, label, share * state.rp_weight)
             backward(network, optimiser, route, count, block > 0)
-        descend(network, optimiser, route, current_rate(state), state.max_gradient)
+        descend(network, optimiser, route, current_rate(state), state.max_gradient, 0.0)
         state.replayed += state.batch
         state.updates += 1
 

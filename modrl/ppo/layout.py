@@ -8,7 +8,7 @@ import numpy as np
 from modrl.compiled import Record
 from modrl.compiled.memory import aligned_zeros
 from modrl.compiled.vectors import padded
-from modrl.nn.network import BLOCK, LAYER, Network, link_forward
+from modrl.nn.network import BLOCK, LAYER, LINEAR, TANH, Network, link_forward
 from modrl.nn.optimiser import new_optimiser
 from modrl.ppo.heads import HEADS, LOG_STD, POLICY, REWARD_CLASSES
 from modrl.ppo.settings import Auxiliary, Learner
@@ -70,7 +70,8 @@ class Layout:
         column, size = padded(shapes["actor0"].inputs), 0
         for name, shape in shapes.items():
             layer = layers[self.places[name]]
-            layer.route, layer.parent, layer.tanh = 1 << self.places[name], -1, name not in HEADS
+            layer.route, layer.parent = 1 << self.places[name], -1
+            layer.activation = LINEAR if name in HEADS else TANH
             if shape.parent:
                 layer.parent = self.places[shape.parent]
                 layer.route |= layers[layer.parent].route

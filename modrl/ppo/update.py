@@ -134,7 +134,7 @@ def fit(
                 network, optimiser.deltas, buttons, memory.actions, samples, slopes, bonus
             )
             backward(network, optimiser, learning, len(samples), block > start)
-        descend(network, optimiser, learning, current_rate(state), state.max_gradient)
+        descend(network, optimiser, learning, current_rate(state), state.max_gradient, 0.0)
         bound_log_std(network, buttons, state.min_log_std)
         state.fitted += end - start
         state.updates += 1

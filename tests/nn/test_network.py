@@ -14,7 +14,7 @@ BOTH, PITCH = 0b11, 24
 def network():
     layers = np.zeros(2, LAYER)
     layers["inputs"] = layers["outputs"] = layers["pitch"] = 8
-    layers["route"], layers["parent"], layers["tanh"] = (BOTH, 0b10), (1, -1), (0, 1)
+    layers["route"], layers["parent"], layers["activation"] = (BOTH, 0b10), (1, -1), (0, 1)
     layers["source"], layers["target"] = (8, 0), (16, 8)
     layers["weights"], layers["biases"] = (0, 80), (64, 144)
     network = Network(layers, aligned_zeros(160), aligned_zeros(BLOCK * PITCH), PITCH)
@@ -45,7 +45,7 @@ def test_it_learns_a_function(network):
         forward(network, BOTH, BLOCK)
         rows(optimiser.deltas)[:, 16:] = errors = values[:, 16:] - np.tanh(values[:, 7::-1])
         backward(network, optimiser, BOTH, BLOCK, False)
-        descend(network, optimiser, BOTH, 0.01, 1.0)
+        descend(network, optimiser, BOTH, 0.01, 1.0, 0.0)
     assert abs(errors).mean() < 0.03
 
 
@@ -53,5 +53,5 @@ def test_a_gradient_that_is_not_finite_leaves_the_weights_alone(network):
     optimiser, before = new_optimiser(network), network.weights.copy()
     optimiser.gradients[3] = np.inf
     with pytest.raises(Diverged):
-        descend(network, optimiser, BOTH, 0.01, 1.0)
+        descend(network, optimiser, BOTH, 0.01, 1.0, 0.0)
     assert np.array_equal(network.weights, before)

@@ -1,10 +1,11 @@
 """The contract of a kind of values: what it is asked to hold, and what it must do."""
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -19,6 +20,8 @@ from modrl.storage.header import uses_of
 
 SELDOM = 10
 """A state with fewer updates than this was seldom visited."""
+CROWDED, ABSTAINS = 1, 2
+"""The flags that `locate` may return."""
 
 
 def _published(name: str, kind: str | None, slot: int | None, names: Collection[str]) -> str:
@@ -39,6 +42,8 @@ class Module:
     """The slots of the objects that it repeats over, or one None. It has a copy for each."""
     where: str
     """Its dotted key in the config, for messages."""
+    pooled: Mapping[str, int] = field(default_factory=dict)
+    """If one copy sees all of its objects at once, the number of slots of each kind that the game has."""
 
     @property
     def state(self) -> list[str]:
@@ -48,29 +53,40 @@ class Module:
         """Return the game's name for a feature or signal, as the copy in `slot` means it."""
         return _published(name, self.settings.each, slot, names)
 
+    def kind_of(self, name: str, names: Collection[str]) -> str | None:
+        """Return the pooled kind of object to which a name such as `enemy_dx` belongs."""
+        own = (kind for kind in self.pooled if name.startswith(f"{kind}_"))
+        return next((kind for kind in own if f"{kind}0{name.removeprefix(kind)}" in names), None)
+
+    def spread(self, name: str, slot: int | None, names: Collection[str]) -> list[str]:
+        """Like `published`, but a pooled object's feature or signal has a name for each slot."""
+        if kind := self.kind_of(name, names):
+            return [_published(name, kind, each, names) for each in range(self.pooled[kind])]
+        return [self.published(name, slot, names)]
+
     def look_up(self, what: str, name: str, names: Collection[str], key: str) -> str:
         """Return the first copy's `published` name, or refuse the module's `key` for an unknown one."""
-        found, each = self.published(name, 0, names), self.settings.each
+        found = self.spread(name, 0, names)[0]
         if found not in names or (what == "signal" and "/" in name and name not in names):
-            own = [f"{each}_{n.removeprefix(f'{each}0_')}" for n in names if n.startswith(f"{each}0_")]
+            kinds = self.pooled or [self.settings.each]
+            own = [f"{k}_{n.removeprefix(f'{k}0_')}" for k in kinds for n in names if n.startswith(f"{k}0_")]
             raise unknown(what, name, dict.fromkeys([*own, *names]), f"{self.where}.{key}")
         return found
 
     def check_features(self, names: Sequence[str], game: BaseGame, key: str) -> None:
-        for name in names:
-            if names.count(name) > 1:
+        for name, count in Counter(names).items():
+            if count > 1:
                 raise InputError(f"{self.where}.{key}: {name!r} is listed twice. List each feature once.")
             self.look_up("feature", name, game.all_features, key)
 
     def reward_terms(self, slot: int | None, signals: Collection[str]) -> list[tuple[str, float]]:
         """Return the game's signals that the copy in `slot` earns, each with its weight."""
-        return [
-            (self.published(name, slot, signals), weight) for name, weight in self.settings.reward.items()
-        ]
+        terms = self.settings.reward.items()
+        return [(signal, weight) for name, weight in terms for signal in self.spread(name, slot, signals)]
 
     def conditions(self, slot: int | None, features: Collection[str]) -> list[str]:
         """Return the game's features that must not be 0 for the copy in `slot` to be present."""
-        names = [self.settings.when, self.settings.each and f"{self.settings.each}_id"]
+        names = [self.settings.when, None if slot is None else f"{self.settings.each}_id"]
         return [self.published(name, slot, features) for name in names if name]
 
 
@@ -87,6 +103,8 @@ class Plan:
     """The config's `[bins]`."""
     gate_bytes: int
     """What the gate's memory takes for each place."""
+    summed: bool = False
+    """Whether the gate goes by the weighted sum of the modules' Q-values."""
 
     @property
     def copies(self) -> list[tuple[Module, int | None]]:
@@ -117,7 +135,8 @@ class Source:
         return self.tables[self.number]
 
     def published(self, name: str, names: Collection[str]) -> str:
-        return _published(name, self.table.get("each"), 0, names)
+        kinds = [self.table.get("each"), *self.game.objects]
+        return next((found for kind in kinds if (found := _published(name, kind, 0, names)) in names), name)
 
     def require(self, features: Sequence[str]) -> None:
         """Refuse a game that lacks one of these features, or gives its labels other values."""
@@ -145,8 +164,8 @@ class Values(ABC):
 
     Three static methods are compiled as a gate's functions are. Each takes the store's `data`:
 
-    - `locate(data, copy, features, key, learning)` writes the key for the game's features. It returns 1 if
-      it needs `make_room` before two more decisions, and else 0.
+    - `locate(data, copy, features, key, learning)` writes the key for the game's features. It returns 0, plus
+      CROWDED if it needs `make_room` before two more decisions, plus ABSTAINS if the copy is not to vote.
     - `fill(data, copy, key, q)` writes a Q-value for each action into `q`.
     - `update(data, copy, key, action, target)` moves the Q-value of one action toward `target`.
 
@@ -172,6 +191,16 @@ class Values(ABC):
         """Check the plan, and set `data` and `places`. All chance must come from `seed`."""
         self.plan = plan
 
+    @classmethod
+    def defaults(cls, steps: int) -> dict[str, Any]:
+        """Return the keys of `[learner]` that suit this kind in a run of so many steps."""
+        return {}
+
+    @classmethod
+    def default_state(cls, game: BaseGame, each: str | None) -> list[str]:
+        """Return what a module sees if its config does not say."""
+        return list(game.features)
+
     @abstractmethod
     def key_length(self, module: Module) -> int:
         """Return the number of words in a module's keys."""
@@ -192,9 +221,10 @@ class Values(ABC):
 
     def columns(self, copy: int) -> list[int]:
         """Return where in `features` each of a copy's inputs lies."""
-        (module, slot), names = self.plan.copies[copy], list(self.plan.game.all_features)
+        module, slot = self.plan.copies[copy]
+        names = {name: column for column, name in enumerate(self.plan.game.all_features)}
         inputs = dict.fromkeys(name for group in self.inputs(module) for name in group)
-        return [names.index(module.published(name, slot, names)) for name in inputs]
+        return [names[module.published(name, slot, names)] for name in inputs]
 
     def learned(self) -> dict[str, np.ndarray]:
         """Return views of all that training changes, which `save` copies and `restore` writes into."""
@@ -260,3 +290,43 @@ class Values(ABC):
     def advise(self, seen: Callable[[Module, str], np.ndarray]) -> Iterator[tuple[str, str]]:
         """Yield the kind and the text of warnings for `modrl check`. `seen` samples a module's input."""
         return iter(())
+
+
+class Desk(NamedTuple):
+    """What a round of study works from: three arrays of one record each, and the store's own number.
+
+    The player is not the one that explores, so the round may write on its ballot.
+    """
+
+    models: np.ndarray
+    players: np.ndarray
+    trainers: np.ndarray
+    store: int
+    remembered: Mapping[str, np.ndarray]
+    """The arrays of the trainer's `memory`, by their fields."""
+
+
+class Studious(Values):
+    """A kind that has no `update`, and learns in rounds from the steps in `modrl.modules.memory`.
+
+    Each of its modules has one copy, which sees all of its objects at once.
+    """
+
+    period: int
+    """The steps from one round to the next."""
+
+    @abstractmethod
+    def capacity(self, step_bytes: int) -> int:
+        """Return how many steps to remember, if each takes so many bytes."""
+
+    @abstractmethod
+    def study(self, desk: Desk) -> None:
+        """Learn one round. Take all chance from the trainer's `rng`, and add to its `updates`."""
+
+    @abstractmethod
+    def warm_up(self, desk: Desk) -> None:
+        """Make and compile what only `study` needs. This comes once, before the first step of training."""
+
+    @abstractmethod
+    def check_keys(self, copy: int, keys: np.ndarray) -> None:
+        """Raise ValueError unless these keys, a row for each, are safe to use. They come from a file."""

@@ -12,7 +12,7 @@ from modrl.compiled.memory import part
 from modrl.compiled.vectors import WIDTH
 from modrl.errors import GameError
 from modrl.modules.ballot import MAX_MODULES
-from modrl.modules.values.contract import Values
+from modrl.modules.values.contract import Studious, Values
 from modrl.modules.values.tables import rows
 
 _LINKED = record(*((name, LINK) for name in ("record", "locator", "filler", "updater")), ("places", "i8"))
@@ -32,7 +32,8 @@ def link_stores(owner: Owner, holder: Record, stores: list[Values]) -> None:
         owner.link(entry, "record", data)
         owner.link(entry, "locator", Bound(kind.locate, data, 0, numbers, key, True, returns=True))
         owner.link(entry, "filler", Bound(kind.fill, data, 0, key, numbers))
-        owner.link(entry, "updater", Bound(kind.update, data, 0, key, 0, np.float32(0)))
+        if not isinstance(store, Studious):
+            owner.link(entry, "updater", Bound(kind.update, data, 0, key, 0, np.float32(0)))
 
 
 @fused
@@ -42,7 +43,7 @@ def _tables(stores: Record) -> Record:
 
 @fused
 def locate(stores: Record, module: Record, features: np.ndarray, key: np.ndarray, learning: bool) -> int:
-    """Start on a module's key, and return whether its store needs room. `complete` must follow."""
+    """Start on a module's key, and return what its store's `locate` does. `complete` must follow."""
     if module.store:
         return _locate_linked(stores.linked[module.store], module, features, key, learning)
     rows.find_states(_tables(stores), module.number, features, key)
@@ -90,11 +91,11 @@ def _locate_linked(
     store: Record, module: Record, features: np.ndarray, key: np.ndarray, learning: bool
 ) -> int:
     out_of_line()
-    changing = learning and module.learns != 0
-    crowded = call(store.locator, store.record, np.int64(module.number), features, key, changing)
+    changing = learning and module.learns + module.studies != 0
+    flags = call(store.locator, store.record, np.int64(module.number), features, key, changing)
     if not 0 <= key[0] < store.places:
         raise GameError("a kind of values gave a place that it lacks. Keep key[0] from 0 to `places` - 1.")
-    return crowded
+    return flags
 
 
 @helper

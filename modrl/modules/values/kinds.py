@@ -4,10 +4,11 @@ from collections.abc import Mapping
 
 from modrl.errors import InputError
 from modrl.modules.naming import find_named
-from modrl.modules.values.contract import Values
+from modrl.modules.values.contract import Studious, Values
+from modrl.modules.values.networks.store import Networks
 from modrl.modules.values.tables.store import Tables
 
-KINDS: dict[str, type[Values]] = {"table": Tables}
+KINDS: dict[str, type[Values]] = {"table": Tables, "network": Networks}
 
 
 def find_kind(name: str | type[Values], places: Mapping[str, str], where: str) -> type[Values]:
@@ -17,7 +18,8 @@ def find_kind(name: str | type[Values], places: Mapping[str, str], where: str) -
     )
     if not (isinstance(kind, type) and issubclass(kind, Values)):
         raise InputError(f"{where}: {name!r} is not a kind of values. Define it as class NAME(modrl.Values).")
-    lacking = [*kind.__abstractmethods__, *(f for f in ("locate", "fill", "update") if not hasattr(kind, f))]
+    functions = ["locate", "fill"] + ["update"] * (not issubclass(kind, Studious))
+    lacking = [*kind.__abstractmethods__, *(name for name in functions if not hasattr(kind, name))]
     if lacking:
         raise InputError(f"{where}: {name!r} lacks {', '.join(sorted(lacking))}. Define each in its class.")
     return kind

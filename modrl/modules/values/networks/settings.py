@@ -1,0 +1,41 @@
+"""The keys that networks add to a config. docs/config.md describes each."""
+
+from typing import Annotated, Any
+
+from msgspec import Meta, field
+
+from modrl.compiled.vectors import WIDTH
+from modrl.settings import Count, Fraction, NonNegative, Settings
+
+NEAREST = 6
+"""How many objects of each kind a module sees by default, if the game can tell which are nearest."""
+USUAL_STEPS = 300_000
+
+Width = Annotated[int, Meta(ge=WIDTH, le=256, multiple_of=WIDTH)]
+Size = Annotated[int, Meta(ge=1, le=1024)]
+
+
+class Learner(Settings, kw_only=True):
+    learning_rate: NonNegative = 0.006
+    decay_steps: Count = USUAL_STEPS
+    decay_to: Fraction = 0.01
+    weight_decay: Annotated[float, Meta(ge=0, le=10)] = 0.03
+    averaging: Annotated[float, Meta(gt=0, le=1)] = 0.01
+    gap: Annotated[float, Meta(ge=0, lt=1)] = 0.6
+    joint: Fraction = 0.8
+    round_steps: Annotated[int, Meta(ge=1, le=10_000)] = 256
+    sequences: Size = 128
+    sequence_steps: Size = 32
+    minibatch: Size = 64
+    memory_mb: Annotated[int, Meta(ge=1, le=16_000)] = 64
+
+
+class Module(Settings):
+    hidden: Annotated[list[Width], Meta(min_length=1, max_length=4)] = field(default_factory=lambda: [32, 32])
+
+
+def suited(steps: int) -> dict[str, Any]:
+    """Return the learner's defaults for a run of so many steps. With none, `agent.learn` will follow."""
+    steps = steps or USUAL_STEPS
+    epsilon = {"start": 1.0, "end": 0.02, "steps": max(steps // 5, 1)}
+    return {"gamma": 0.99, "trace": 0.7, "epsilon": epsilon, "hold": 100, "decay_steps": steps}
