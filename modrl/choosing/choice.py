@@ -12,7 +12,6 @@ from modrl.choosing.states import Census
 from modrl.config.reading import USUAL_STEPS, Config
 from modrl.errors import InputError
 from modrl.game import BaseGame
-from modrl.modules.values.kinds import KINDS
 
 _ONLY = "all"
 """The module of a config that lists none."""
@@ -74,8 +73,6 @@ def _verdicts(config: Config, census: Census) -> dict[str, Verdict]:
         return dict.fromkeys(open_modules, Verdict(config.values, ""))
     if key := next(given.table_settings(config, census.game.all_features), None):
         return dict.fromkeys(open_modules, Verdict(TABLE, "" if config.bins else f"the config sets {key}"))
-    if NETWORK not in KINDS:
-        return {}
     return {name: rules.values_for(table, census) for name, table in open_modules.items()}
 
 
