@@ -71,9 +71,19 @@ def _verdicts(config: Config, census: Census) -> dict[str, Verdict]:
         return {}
     if config.values:
         return dict.fromkeys(open_modules, Verdict(config.values, ""))
-    if key := next(given.table_settings(config, census.game.all_features), None):
-        return dict.fromkeys(open_modules, Verdict(TABLE, "" if config.bins else f"the config sets {key}"))
-    return {name: rules.values_for(table, census) for name, table in open_modules.items()}
+    for_tables = next(given.table_settings(config, census.game.all_features), None)
+    verdicts = {}
+    for name, table in open_modules.items():
+        if key := given.network_setting(table):
+            verdicts[name] = Verdict(NETWORK, f"the config sets modules.{name}.{key}")
+        elif for_tables:
+            verdicts[name] = Verdict(TABLE, "" if config.bins else f"the config sets {for_tables}")
+        else:
+            verdicts[name] = rules.values_for(table, census)
+    kinds = given.kinds_of(config) | {verdict.kind for verdict in verdicts.values()}
+    if (key := given.network_setting(config.learner)) and kinds <= {TABLE, None} and not for_tables:
+        return dict.fromkeys(open_modules, Verdict(NETWORK, f"the config sets learner.{key}"))
+    return verdicts
 
 
 def _with_values(config: Config, kinds: Mapping[str, str]) -> Config:

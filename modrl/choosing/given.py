@@ -7,6 +7,7 @@ from typing import Any
 
 from modrl.config.reading import Config
 from modrl.errors import InputError
+from modrl.modules.values.networks import settings as networks
 from modrl.modules.values.tables import settings as tables
 from modrl.storage import folder as storage
 
@@ -18,6 +19,7 @@ _TUNED_FOR_TABLES = (
 )
 """Keys that any kind of values may read, and whose numbers mean another thing to a network."""
 _TABLE_KEYS = {*_TUNED_FOR_TABLES, *tables.Learner.__struct_fields__, *tables.Module.__struct_fields__}
+_NETWORK_KEYS = {*networks.Learner.__struct_fields__, *networks.Module.__struct_fields__}
 
 
 def modules_of(config: Config) -> dict[str, Mapping[str, Any]]:
@@ -40,6 +42,11 @@ def table_settings(config: Config, features: Mapping[str, object]) -> Iterator[s
             yield f"{where}.state"
         if table.get("from") is not None and kind_of(where.removeprefix("modules."), table) == TABLE:
             yield f"{where}.from"
+
+
+def network_setting(table: Mapping[str, Any]) -> str | None:
+    """Return a key of `[learner]` or of a module that only networks have."""
+    return next((key for key in table if key in _NETWORK_KEYS), None)
 
 
 def kind_of(name: str, table: Mapping[str, Any]) -> str | None:

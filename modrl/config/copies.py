@@ -16,15 +16,24 @@ _INHERITED = ("alpha", "gamma", "initial", "bootstrap")
 
 
 def copy_of(config: Mapping[str, Any]) -> bytes:
-    """Return the file for an encoded config. What a module takes from the learner stands only there."""
-    learner = config["learner"]
+    """Return the file for an encoded config. What follows from another key is left out, to follow an edit."""
+    learner, steps = dict(config["learner"]), config["steps"]
     modules = {
-        name: {
-            key: value for key, value in table.items() if key not in _INHERITED or value != learner.get(key)
-        }
+        name: _without(table, {key: learner.get(key) for key in _INHERITED})
         for name, table in config["modules"].items()
     }
-    return msgspec.json.format(msgspec.json.encode({**config, "modules": modules})) + b"\n"
+    if modules and steps:
+        learner = _without(learner, {"decay_steps": steps})
+        for key in ("epsilon", "tau"):
+            if isinstance(schedule := learner.get(key), Mapping):
+                learner[key] = _without(schedule, {"steps": int(steps * schedule.get("share", 1))})
+    return (
+        msgspec.json.format(msgspec.json.encode({**config, "learner": learner, "modules": modules})) + b"\n"
+    )
+
+
+def _without(table: Mapping[str, Any], implied: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in table.items() if key not in implied or value != implied[key]}
 
 
 def read_copy(path: Path) -> dict[str, Any]:

@@ -75,6 +75,8 @@ class ModularAgent(Agent):
         exchanges, explorer = self.sessions[0].exchanges, self.explorer
         explorer.ballot.masked = self.model.masks_met[0]
         studious = self.model.studious
+        if self.trainer.memory:
+            self.trainer.memory.take_in()
         if studious and not self.trainer.record.remember:
             self.trainer.link_memory()
             for number, store in studious.items():

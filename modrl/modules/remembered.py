@@ -30,9 +30,19 @@ class Remembered:
         self.arrays = {name: np.zeros(holder.capacity, row) for name, row in rows.items()}
         for name, array in self.arrays.items():
             self._owner.link(holder, name, array)
-        self.keys = self.arrays["keys"]
+        self._ring = self.keys
         self._lending = ~np.isin(model.modules["store"], list(model.studious))
         self._copy_of_word = np.repeat(np.arange(copies), words)
+
+    @property
+    def keys(self) -> np.ndarray:
+        return self.arrays["keys"]
+
+    def take_in(self) -> None:
+        """Move restored keys into the ring. This must come before any kernel uses the memory."""
+        if self.keys is not self._ring:
+            self._ring[: len(self.keys)] = self.keys
+            self.arrays["keys"] = self._ring
 
     def _columns(self) -> dict[str, np.ndarray]:
         """Return views of the rows in use, as plain numbers, by their saved names."""
@@ -58,7 +68,11 @@ class Remembered:
         for name, array in self._columns().items():
             if arrays[name].shape != array.shape or not 0 <= memory.open <= memory.count:
                 raise ValueError("the remembered steps do not fit the modules")
-            array[...] = arrays[name]
+            if name != "remembered/keys":
+                array[...] = arrays[name]
+        # They are most of the memory, and only training needs them, so they are not copied yet.
+        copy = True if self._lending.any() else None
+        self.arrays["keys"] = np.array(arrays["remembered/keys"], np.int64, copy=copy, order="C")
         steps, voters, rewards = (self.arrays[n][: memory.count] for n in ("steps", "voters", "rewards"))
         if (
             np.maximum(steps["action"], steps["chosen"]).max(initial=0) >= actions

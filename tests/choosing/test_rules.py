@@ -146,6 +146,13 @@ def test_what_is_given_stays_and_the_rest_suits_it(config, buttons, expected):
     assert outline(chosen(config, LINE, Box(-1, 1, (buttons,)))[0]) == expected
 
 
+@pytest.mark.parametrize(
+    "setting", [{"learner": {"gap": 0.5}}, {"modules": {"all": {"hidden": [8]}}}], ids=str
+)
+def test_a_setting_for_networks_brings_one_to_a_small_game(setting):
+    assert outline(chosen(setting, Discrete(9))[0]) == NETWORK
+
+
 def test_a_shared_key_that_brings_tables_is_named():
     assert "because the config sets learner.epsilon" in chosen({"learner": {"epsilon": 0.1}})[1]
 
