@@ -155,6 +155,16 @@ class Source:
             )
 
 
+class CellValues(NamedTuple):
+    """What each cell of one board adds to a module's Q-values."""
+
+    board: str
+    q: np.ndarray
+    """q[y, x, action]."""
+    player: tuple[int, int] | None = None
+    """The row and column of the cell from which the module measures offsets."""
+
+
 class Values(ABC):
     """A kind of values. One instance, a store, holds the Q-values of all an agent's modules of that kind.
 
@@ -225,6 +235,13 @@ class Values(ABC):
         names = {name: column for column, name in enumerate(self.plan.game.all_features)}
         inputs = dict.fromkeys(name for group in self.inputs(module) for name in group)
         return [names[module.published(name, slot, names)] for name in inputs]
+
+    def cell_values(self, copy: int, key: np.ndarray, features: np.ndarray) -> list[CellValues] | None:
+        """Return the cells' shares of a key's Q-values, for each board that the copy sees.
+
+        With None, explanations find them by changing one cell at a time.
+        """
+        return None
 
     def learned(self) -> dict[str, np.ndarray]:
         """Return views of all that training changes, which `save` copies and `restore` writes into."""
