@@ -69,7 +69,7 @@ def _by_states(features: Mapping[str, Feature], census: Census) -> Verdict:
     unbounded = [name for name, feature in features.items() if not bounded(feature)]
     declared = math.prod(int(f.high - f.low) + 1 for f in features.values() if bounded(f))
     if not unbounded and declared <= MODEST_STATES:
-        return Verdict(TABLE, f"there are only {declared:,} states")
+        return Verdict(TABLE, f"there are only {declared:,} states" if declared > 1 else "there is one state")
     if len(features) == 1:  # Its values may only be names of states, so that neighbours share nothing.
         return Verdict(TABLE, "the state is one whole number")
     if not census.game.features.keys() >= features.keys():  # Play says little of one object's slot.

@@ -19,16 +19,17 @@ SECONDS = 4.0
 def within(steps: int, seconds: float) -> Iterator[int]:
     """Count to `steps`, or only to a quarter of them, a sixteenth, ..., if more would take over `seconds`.
 
-    With so few places to stop, the count seldom depends on how busy the machine is. The first step, which
-    may compile or load, is not timed.
+    With so few places to stop, the count seldom depends on how busy the machine is. The first step and
+    the longest, which may compile or load, are not timed.
     """
-    rungs, started = {steps >> shift for shift in range(2, 64, 2)}, 0.0
+    rungs, spent, longest = {steps >> shift for shift in range(2, 64, 2)}, 0.0, 0.0
     for step in range(steps):
-        if step == 1:
-            started = time.monotonic()
-        elif step and time.monotonic() - started > seconds * (0.25 if step in rungs else 1.5):
+        if spent - longest > seconds * (0.25 if step in rungs else 1.5):
             return
+        started = time.monotonic()
         yield step
+        taken = time.monotonic() - started if step else 0.0
+        spent, longest = spent + taken, max(longest, taken)
 
 
 def random_play(

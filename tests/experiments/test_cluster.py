@@ -133,3 +133,11 @@ def test_jobs_carry_the_run_that_a_module_is_taken_from(lab, address):
     modrl.train({"game": "hall:Hall", "source": str(lab.file)}, steps=2000, out=lab.folder / "hero")
     assert finals(bench(lab.file, out=lab.out, scheduler=address))[0] > 0
     assert bench(lab.file, out=lab.out).reused == 2
+
+
+def test_a_cluster_trains_a_chosen_network_as_one_machine_does(lab, address):
+    lab.write("[methods.a]\n", 'game = "CartPole-v1"\nsteps = 1500\nseeds = 1\nevaluation.at = [1100]\n')
+    report = bench(lab.file, lab.out, scheduler=address)
+    assert report.summaries[0].series.config.modules["all"]["values"] == "network"
+    bench(lab.file, lab.folder / "here")
+    assert lab.rows() == lab.rows(lab.folder / "here")

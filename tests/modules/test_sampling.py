@@ -44,7 +44,7 @@ def costing(monkeypatch):
 
     def config(cost):
         Costly.now, Costly.cost, Costly.steps, Costly.open = 0.0, cost, 0, 0
-        return modrl.load_config("Costly-v0")
+        return modrl.load_config("Costly-v0", {"values": "table"})
 
     return config
 
@@ -70,7 +70,14 @@ def test_a_game_that_slows_down_is_left_in_time(costing):
     costing(0)
     for step in sampling.within(5000, 4):
         Costly.now += step >= 1300
-    assert Costly.now == 7
+    assert Costly.now == 8
+
+
+def test_one_step_that_compiles_does_not_shorten_a_sample(costing):
+    costing(0)
+    for step in sampling.within(5000, 4):
+        Costly.now += 60 * (step == 2)
+    assert step == 4999
 
 
 @pytest.mark.filterwarnings("ignore:this game is slow")
