@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from modrl.modules.ballot import choose as choose
     from modrl.modules.ballot import obey as obey
     from modrl.modules.values.contract import Values as Values
+    from modrl.modules.why import Why as Why
     from modrl.rng import below as below
     from modrl.rng import between as between
     from modrl.rng import normal as normal
@@ -66,6 +67,7 @@ _EXPORTS = {
     "rng": "below between normal uniform",
     "modules.ballot": "Gate best_value choose obey",
     "modules.values.contract": "Values",
+    "modules.why": "Why",
     "checks.gates": "check_gate",
     "checks.values": "check_values",
     "runs.training": "train",

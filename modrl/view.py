@@ -23,5 +23,7 @@ class View:
     keys: Mapping[str, tuple[str, int]] = field(default_factory=dict)
     locate: Callable[[Any, Sequence[str]], Sequence[Box]] | None = None
     """`locate(state, features)` gives the boxes of what a module sees through these published features."""
+    board: str | None = None
+    """The name of a board whose cells fill the picture exactly, so that the window can shade them on it."""
     play_options: Mapping[str, Any] | None = None
     """Options of the game that suit a person, for `modrl play`."""

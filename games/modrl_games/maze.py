@@ -167,5 +167,5 @@ def maze(size: int = 11, pursuers: int = 2) -> Game:
         clears=True,
         failures=["caught"],
         max_steps=8 * size * size,
-        view=View(draw=draw, size=(side, side), fps=5, keys=KEYS),
+        view=View(draw=draw, size=(side, side), fps=5, keys=KEYS, board="board"),
     )

@@ -114,5 +114,5 @@ def snake(size: int = 10) -> Game:
         failures=["hit the edge", "bit itself"],
         cut="starved",
         max_steps=size**4,
-        view=View(draw=draw, size=(side, side), fps=6, keys=KEYS),
+        view=View(draw=draw, size=(side, side), fps=6, keys=KEYS, board="board"),
     )

@@ -1,10 +1,16 @@
 """`modrl inspect`."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from modrl.cli.common import PATH, json_option, print_json, quiet_stdout
+
+if TYPE_CHECKING:
+    from modrl.modules.values.tables.maps import Coverage
+
+_SHOWN = 8
 
 
 @click.command("inspect")
@@ -17,12 +23,11 @@ from modrl.cli.common import PATH, json_option, print_json, quiet_stdout
 def command(
     run: Path, names: tuple[str, ...], across: str | None, upward: str | None, out: Path | None, as_json: bool
 ) -> None:
-    """Draw what each module has learned, and say how much of its tables training visited."""
+    """Draw what each module has learned, and say what it rests on."""
     from modrl.errors import InputError
     from modrl.modules.agent import ModularAgent
+    from modrl.modules.atlas import Atlas
     from modrl.modules.explain import action_names
-    from modrl.modules.values.tables.maps import TableMaps
-    from modrl.modules.values.tables.store import Tables
     from modrl.runs.loading import load
     from modrl.viewer import maps
     from modrl.viewer.files import check_target, unused_name
@@ -31,22 +36,26 @@ def command(
         check_target(out, maps.FORMATS)
     with quiet_stdout():
         agent = load(run)
-    if not isinstance(agent, ModularAgent):
-        raise InputError(f"{run}: this agent is a network, and has no tables to map. Try `modrl watch`.")
-    store = agent.model.stores[0]
-    others = [module.name for module in agent.design.modules if module not in store.plan.modules]
-    if refused := [name for name in others if name in names or not store.plan.modules]:
-        raise InputError(f"{run}: the module {refused[0]} has no tables to map. Try `modrl watch`.")
-    assert isinstance(store, Tables)
-    table_maps = TableMaps(store, agent.model.known)
-    modules = table_maps.select(names, [name for name in (across, upward) if name])
-    charts = [table_maps.chart(module, across, upward) for module in modules]
+        if not isinstance(agent, ModularAgent):
+            raise InputError(f"{run}: this agent is one network, with no modules to map. Try `modrl watch`.")
+        atlas = Atlas(agent, names, across, upward)
     out = out or unused_name(run, "inspect", ".png")
-    maps.save(charts, action_names(agent.design), out)
-    tables = [table for module in modules for table in table_maps.coverage(module)]
+    maps.save(atlas.charts, action_names(agent.design), out)
     if as_json:
-        print_json({"maps": str(out), "tables": tables})
+        print_json({"maps": str(out), "tables": atlas.tables, "steps": atlas.steps, "played": atlas.played})
         return
+    if atlas.tables:
+        _print_tables(atlas.tables)
+    for module in atlas.played:
+        strongest = ", ".join(f"{name} {size:.3g}" for name, size in list(module.influence.items())[:_SHOWN])
+        share = f"{module.states:,} of {atlas.steps:,} steps of play"
+        click.echo(f"{module.module} ({module.values}) had a say in {share}.")
+        if strongest:
+            click.echo(f"  Moved most by: {strongest}")
+    click.echo(f"Saved {out}")
+
+
+def _print_tables(tables: "list[Coverage]") -> None:
     width = max(len("module"), *(len(table.module) for table in tables))
     click.echo(f"{'module':<{width}} {'states':>15} {'visited':>12} {'share':>7} {'seldom':>7}  features")
     for table in tables:
@@ -55,6 +64,3 @@ def command(
             f"{table.visited / table.states:>7.1%} {table.seldom / max(table.visited, 1):>7.1%}  "
             + ", ".join(table.features)
         )
-    if others and not names:
-        click.echo(f"Not drawn, since they have no tables: {', '.join(others)}.")
-    click.echo(f"Saved {out}")

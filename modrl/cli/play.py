@@ -17,7 +17,7 @@ from modrl.cli.common import episode_option, game_option, level_option, seed_opt
 def command(source: str, level: Path | None, seed: int, episode: int, assignments: tuple[str, ...]) -> None:
     """Play a game yourself, by default the platformer.
 
-    GAME is a game that can draw itself, or a config of one. Its keys are listed in the window.
+    GAME is a game that can draw itself or has a board, or a config of one. Its keys are listed in the window.
     """
     from msgspec.structs import replace
 
@@ -35,7 +35,7 @@ def command(source: str, level: Path | None, seed: int, episode: int, assignment
     config = load_config(source)
     changes = parse_assignments(assignments) | ({"level": str(level)} if level else {})
     game = make_game(replace(config, options=config.options | changes))
-    if game.view and not complete(game.view.keys, game.buttons):
+    if (game.view or game.boards) and not complete(game.view.keys if game.view else {}, game.buttons):
         raise InputError(
             f"{source}: this game names no keys, and its buttons are continuous or have too many values. "
             "Give its View some, as docs/watching.md shows."

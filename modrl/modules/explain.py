@@ -1,17 +1,24 @@
 """Why a modular agent acted: the ballot that `decide` has just filled, copied out as plain data."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 
 import numpy as np
 
+from modrl.agent import Agent
+from modrl.errors import InputError
 from modrl.game import Button, Feature
 from modrl.modules.agent import ModularAgent
 from modrl.modules.ballot import NOBODY, TALLY
+from modrl.modules.causes import Causes, Inquiry, Usual
 from modrl.modules.design import Design
 from modrl.modules.gates.fixed import SUM
-from modrl.session import Session
+from modrl.modules.probing import values_in
+from modrl.modules.sight import Sight
+from modrl.modules.values.tables.store import Tables
+from modrl.session import Buffers, Session
 
 _TRIFLE = 0.02
 _REST = {"", "-", "none", "noop", "no-op", "nothing", "stay", "still", "idle", "rest", "wait"}
@@ -28,6 +35,7 @@ class Seat:
     """Its place in `design.modules`."""
     name: str
     each: str | None
+    """The kind of object that it has a copy for each of."""
     copies: range
     """Its numbers in the ballot, one for each slot."""
     nearest: int
@@ -35,10 +43,13 @@ class Seat:
     trifle: float
     """Its Q-values hardly differ if they lie within this: a small share of its largest reward weight."""
     features: tuple[str, ...]
-    """What gives its values, as the config names them."""
+    """What gives its values, as the config names them. Outside a table, only its plain inputs."""
     main: int
     """How many of these, from the start, are its main ones, which a first table sees."""
     weight: float
+    sight: Sight
+    tabular: bool
+    """Whether its values are in tables. Any other module is shown by the causes of its values."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +60,8 @@ class Opinion:
     """Its number in the ballot."""
     subject: Subject
     voting: bool
+    abstains: bool
+    """Whether its store has it sit out although it is present, as a network does that has no object."""
     owns: bool
     """Whether it decided a button."""
     stake: float
@@ -62,6 +75,14 @@ class Opinion:
     """How many updates stand behind its values here."""
     claim: float | None
     """What a gate that learns has stored for obeying it here: its W-value, or the arbiter's Q-value."""
+    features: np.ndarray = field(repr=False, compare=False)
+    """All of the game's."""
+    inquire: Callable[[], Causes] = field(repr=False, compare=False)
+
+    @cached_property
+    def causes(self) -> Causes:
+        """What went into its Q-values. Finding that takes time, so it waits until someone asks."""
+        return self.inquire()
 
 
 @dataclass(frozen=True)
@@ -79,13 +100,18 @@ class Explanation:
     """The module that decided each button, or NOBODY."""
     total: np.ndarray | None
     """The weighted sum of the Q-values, if that is what the gate went by."""
+    rival: int | None
+    """The next best action, by `total` or else for the modules that decided. None if no other is legal."""
 
 
 class Explainer:
     """Reads an agent's decisions. It changes nothing in the agent."""
 
-    def __init__(self, agent: ModularAgent) -> None:
+    def __init__(self, agent: Agent) -> None:
+        if not isinstance(agent, ModularAgent):
+            raise InputError("this agent is one network, so it has no modules to explain.")
         self.agent = agent
+        self._usual: Usual | None = None
         design, game = agent.design, agent.game
         self.presses = design.presses
         """Each action's value of each button."""
@@ -97,19 +123,22 @@ class Explainer:
         """Each copy's weight on each signal."""
         for number, module in enumerate(design.modules):
             settings, names = module.settings, game.all_features
-            features, main = tuple(agent.model.inputs[module]), agent.model.store_of(module).inputs(module)[0]
-            copies = range(len(self.published), len(self.published) + len(module.slots))
+            store, sight = agent.model.store_of(module), Sight(agent.model, module)
+            tabular, copies = isinstance(store, Tables), sight.copies
+            features = tuple(agent.model.inputs[module] if tabular else sight.inputs)
             self.seats.append(
                 Seat(
                     module=number,
                     name=module.name,
-                    each=settings.each,
+                    each=None if module.pooled else settings.each,
                     copies=copies,
                     nearest=min(settings.nearest or len(copies), len(copies)),
                     trifle=_TRIFLE * max(map(abs, settings.reward.values()), default=0),
                     features=features,
-                    main=len(set(main)),
+                    main=len(set(store.inputs(module)[0])),
                     weight=settings.weight,
+                    sight=sight,
+                    tabular=tabular,
                 )
             )
             for slot in module.slots:
@@ -120,11 +149,22 @@ class Explainer:
         self._columns = [np.array([places[name] for name in names], np.int64) for names in self.published]
         self._ids = agent.model.modules["id"].tolist()
 
-    def subject(self, session: Session, copy: int) -> Subject:
+    def survey(self, session: Session) -> None:
+        """Play on a session to see what is usual, unless that is known from half of the training or more."""
+        if self._usual is None or self.agent.steps > 2 * self._usual.steps:
+            self._usual = Usual(self.agent, session)
+
+    def _causes(self, inquiry: Inquiry) -> Causes:
+        if self._usual is None:
+            with Session(self.agent.game) as session:
+                self._usual = Usual(self.agent, session)
+        return inquiry.causes(self._usual)
+
+    def subject(self, session: Buffers, copy: int) -> Subject:
         """Return what a copy looks at now."""
         return copy, session.features.item(self._ids[copy]) if self._ids[copy] >= 0 else 0.0
 
-    def explain(self, session: Session) -> Explanation:
+    def explain(self, session: Buffers) -> Explanation:
         """Describe the decision that `agent.decide(session)` has just made in this thread."""
         model, player, actions = self.agent.model, self.agent.player, len(self.presses)
         ballot, modules, drawn = player.ballot, model.modules, model.design.gate.proposals
@@ -139,12 +179,15 @@ class Explainer:
             proposals = np.where(q[:, action] == best.max(axis=1), action, best.argmax(axis=1)).tolist()
         stakes = (np.abs(q[:, legal] - q[:, [action]]).sum(axis=1) / max(1, legal.sum() - 1)).tolist()
         stores, numbers = modules["store"].tolist(), modules["number"].tolist()
+        features = session.features.copy()
 
         def opinion(seat: Seat, copy: int) -> Opinion:
             return Opinion(
                 copy=copy,
                 subject=self.subject(session, copy),
                 voting=copy in voters,
+                abstains=not (seat.tabular or copy in voters)
+                and values_in(model, copy, features[None])[1].item(),
                 owns=copy in owners,
                 stake=seat.weight * stakes[copy],
                 values=session.features[self._columns[copy]].tolist(),
@@ -152,6 +195,8 @@ class Explainer:
                 proposal=proposals[copy],
                 updates=int(model.stores[stores[copy]].support(numbers[copy], player.key(copy))),
                 claim=self._claim(copy),
+                features=features,
+                inquire=partial(self._causes, Inquiry(self.agent, seat.sight, copy, features)),
             )
 
         opinions, subjects = [], []
@@ -163,7 +208,11 @@ class Explainer:
             subjects.append([self.subject(session, copy) for copy in here])
         deciders = [next((s.module for s in self.seats if owner in s.copies), NOBODY) for owner in owners]
         total = np.where(legal, ballot.q[TALLY, :actions], 0) if self.sums and voters else None
-        return Explanation(action, legal, opinions, subjects, deciders, total)
+        heard = sorted(voters.intersection(owners) or voters)
+        worth = ballot.weight[heard] @ q[heard] if total is None else total
+        others = np.flatnonzero(legal & (np.arange(actions) != action))
+        rival = int(others[worth[others].argmax()]) if len(others) else None
+        return Explanation(action, legal, opinions, subjects, deciders, total, rival)
 
     def _claim(self, copy: int) -> float | None:
         memory, gate = self.agent.model.memory, self.agent.design.gate
@@ -222,9 +271,11 @@ def action_names(design: Design) -> list[str]:
     return [name(row) for row in design.presses.tolist()]
 
 
-def value_text(feature: Feature, value: float) -> str:
+def value_text(feature: Feature, value: float, digits: int = 3) -> str:
     """Write a feature's value by its label, or as a number with its unit."""
     if feature.labels and 0 <= value - feature.low < len(feature.labels):
         return feature.labels[int(value - feature.low)]
-    number = f"{value:.0f}" if feature.whole or 1000 <= abs(value) < 1e7 else f"{value:.3g}"
+    number = (
+        f"{value:.0f}" if feature.whole or 10**digits - 0.5 <= abs(value) < 1e7 else f"{value:.{digits}g}"
+    )
     return f"{number} {feature.unit}".rstrip()

@@ -20,25 +20,29 @@ class Columns:
     left: int
     width: int
     chosen: int
+    rival: int | None
+    """The action that pushes are measured against, if any are shown."""
     legal: np.ndarray
     """Whether each of the game's actions may be taken."""
     lists: int
     """How many lists of features fit side by side, to the left of the actions."""
 
     @classmethod
-    def of(cls, explanation: Explanation, area: pygame.Rect) -> "Columns":
-        """Show every action if they fit. Otherwise: the gate's, the proposals, then the most valued."""
+    def of(cls, explanation: Explanation, rival: int | None, area: pygame.Rect) -> "Columns":
+        """Show every action if they fit. Otherwise: the gate's, its rival, proposals, the most valued."""
         legal, room = explanation.legal, max(_LEAST_CELL, area.width - 8 - max(150, area.width * 45 // 100))
         actions = list(range(len(legal)))
         if len(legal) > room // _LEAST_CELL:
             voters = [opinion for own in explanation.opinions for opinion in own if opinion.voting]
             worth = explanation.total if explanation.total is not None else sum(o.q for o in voters)
             best = np.argsort(np.where(legal, -worth, np.inf), kind="stable")[:64].tolist()
-            wanted = dict.fromkeys([explanation.action, *(o.proposal for o in voters), *best])
+            first = [explanation.action] if rival is None else [explanation.action, rival]
+            wanted = dict.fromkeys([*first, *(o.proposal for o in voters), *best])
             actions = sorted(list(wanted)[: max(1, room // 36)])
         width = min(64, room // len(actions))
         left = area.right - 8 - width * len(actions)
-        return cls(actions, left, width, explanation.action, legal, max(1, (left - area.left - 16) // 128))
+        lists = max(1, (left - area.left - 16) // 128)
+        return cls(actions, left, width, explanation.action, rival, legal, lists)
 
     def cell(self, place: int, top: int, height: int) -> pygame.Rect:
         return pygame.Rect(self.left + place * self.width, top, self.width, height)

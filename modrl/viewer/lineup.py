@@ -35,7 +35,9 @@ def line_up(seat: Seat, opinions: Sequence[Opinion], before: Sequence[Subject]) 
 
 def mark(seat: Seat, opinion: Opinion | None = None) -> str:
     """Return a module's number, and for one of its copies the letters of its object's slot, as in `2c`."""
-    if not (opinion and seat.each):
-        return str(seat.module + 1)
-    rounds, letter = divmod(opinion.copy - seat.copies.start, len(ascii_lowercase))
-    return f"{seat.module + 1}{ascii_lowercase[rounds - 1] if rounds else ''}{ascii_lowercase[letter]}"
+    return f"{seat.module + 1}{letters(opinion.copy - seat.copies.start) if opinion and seat.each else ''}"
+
+
+def letters(slot: int) -> str:
+    rounds, letter = divmod(slot, len(ascii_lowercase))
+    return (letters(rounds - 1) if rounds else "") + ascii_lowercase[letter]

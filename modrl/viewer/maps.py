@@ -49,7 +49,7 @@ def save(charts: Sequence[Chart], actions: Sequence[str], path: Path) -> None:
             for axes, what, values, style in (
                 (value, "value", np.nanmax(chart.q, axis=2), {"cmap": "viridis"}),
                 (stake, "best minus worst", chart.stakes, {"cmap": "magma_r"}),
-                (updates, "updates", chart.updates, {"cmap": "cividis", "norm": scale}),
+                (updates, chart.counted, chart.updates, {"cmap": "cividis", "norm": scale}),
             ):
                 image = _map(axes, chart, values, what, **style)
                 form = ticker.EngFormatter(sep="") if axes is updates else "%g"
@@ -65,7 +65,7 @@ def _best_actions(chart: Chart) -> np.ndarray:
 
 
 def _map(axes: Any, chart: Chart, values: np.ndarray, what: str, **style: Any) -> Any:
-    """Draw one value for each cell, and hatch the cells that training never visited."""
+    """Draw one value for each cell, and hatch the cells that were never visited."""
     cells = np.ma.masked_where(chart.updates.T == 0, values.T)
     origin = "upper" if len(chart.axes) > 1 and chart.axes[1].feature.downward else "lower"
     image = axes.imshow(cells, origin=origin, aspect="auto", interpolation="nearest", **style)
@@ -87,5 +87,7 @@ def _ticks(axis: Axis) -> tuple[list[float], list[str]]:
             feature.labels[i] if i < len(feature.labels) else str(axis.edges.start - 1 + i) for i in places
         ]
         return list(places), names
-    places = range(0, len(axis.edges), step)
+    step *= 1 + (max((len(f"{edge:.4g}") for edge in axis.edges), default=0) > 4)  # Long numbers need room.
+    zero = np.flatnonzero(axis.cuts == 0)
+    places = range(zero[0] % step if len(zero) else 0, len(axis.edges), step)
     return [i + 0.5 for i in places], [f"{axis.edges[i]:.4g}" for i in places]

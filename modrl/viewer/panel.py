@@ -16,16 +16,32 @@ from modrl.modules.explain import (
 )
 from modrl.modules.values.contract import SELDOM
 from modrl.viewer import layout
+from modrl.viewer.boards import LEGEND_LINE, draw_legend
 from modrl.viewer.columns import Columns, brief
 from modrl.viewer.layout import GAP, LINE, MOST_OBJECTS, SLIM, Block
 from modrl.viewer.lineup import mark
 from modrl.viewer.playback import Playback
-from modrl.viewer.theme import BACK, CARD, DIM, INK, SOFT, label, mix, module_colour, number, tag, write
+from modrl.viewer.pushes import PUSH_LINE, Push, Pushes
+from modrl.viewer.theme import (
+    AGAINST,
+    BACK,
+    CARD,
+    DIM,
+    FOR,
+    INK,
+    NOTABLE,
+    SOFT,
+    label,
+    mix,
+    module_colour,
+    number,
+    tag,
+    write,
+)
 
 _FEATURE_LINE = 15
 _TOTAL = 56
-_NOTABLE = 0.25
-"""An object stands out if its stake is at least this share of the largest."""
+_MOST_PUSHES = 16
 
 
 class Panel:
@@ -47,7 +63,14 @@ class Panel:
         """Where each row was last drawn, by its module and its place among that module's."""
         self.shown: list[tuple[Seat, Opinion]] = []
         """What those rows showed."""
+        self.listed: list[tuple[Pushes, list[Push]]] = []
+        """The pushes of those that are not tables, each with the lines that were shown."""
+        self.asked: int | None = None
+        """The action that pushes are measured against in place of the next best, whenever it can be."""
+        self._heads: dict[int, pygame.Rect] = {}
         self._notable = 0.0
+        seen = dict.fromkeys(board for seat in self.seats if not seat.tabular for board in seat.sight.boards)
+        self._legends = list(seen) if design.game.view else []
 
     @property
     def selection(self) -> tuple[int, int]:
@@ -64,6 +87,19 @@ class Panel:
         for row, box in self.rows.items():
             if box.collidepoint(point):
                 self._select(*row)
+        for action, box in self._heads.items():
+            if box.collidepoint(point):
+                self.asked = None if action == self.asked else action
+
+    @property
+    def rival(self) -> int | None:
+        """The action that pushes are measured against now."""
+        explanation, asked = self.playback.explanation, self.asked
+        assert explanation
+        if all(seat.tabular for seat in self.seats):
+            return None
+        possible = asked is not None and explanation.legal[asked] and asked != explanation.action
+        return asked if possible else explanation.rival
 
     def _select(self, module: int, place: int) -> None:
         own = self.playback.rows[module]
@@ -78,13 +114,14 @@ class Panel:
         explanation = self.playback.explanation
         assert explanation
         surface.fill(BACK, area)
-        columns = Columns.of(explanation, area)
+        columns = Columns.of(explanation, self.rival, area)
         first = top = self._head(surface, area, columns) + GAP
         total = (_TOTAL + GAP) * (self.explainer.sums and sum(seat.nearest for seat in self.seats) > 1)
-        blocks = self._lay_out(area.bottom - top - total, columns)
-        self.rows, self.shown = {}, []
+        legend = LEGEND_LINE * bool(self._legends)
+        blocks = self._lay_out(area.bottom - top - total - legend, columns)
+        self.rows, self.shown, self.listed = {}, [], []
         stakes = (opinion.stake for own in explanation.opinions for opinion in own if opinion.voting)
-        self._notable = _NOTABLE * max(stakes, default=0)
+        self._notable = NOTABLE * max(stakes, default=0)
         for module, block in blocks.items():
             box = pygame.Rect(area.left, top, area.width, block.height - (GAP if block.main > SLIM else 1))
             self._block(surface, box, block, self.seats[module], explanation, columns)
@@ -95,6 +132,9 @@ class Panel:
             pygame.draw.rect(surface, SOFT, thumb, border_radius=2)
         if total:
             self._total(surface, pygame.Rect(area.left, top, area.width, _TOTAL), explanation, columns)
+        if legend:
+            below = pygame.Rect(area.left + 8, top + total, area.width - 16, area.bottom - top - total)
+            draw_legend(surface, below, [self.playback.boards.painter(board) for board in self._legends])
 
     def _head(self, surface: pygame.Surface, area: pygame.Rect, columns: Columns) -> int:
         """Draw the gate's choice, and above each column its action's buttons. Return the bottom."""
@@ -117,24 +157,42 @@ class Panel:
                     write(
                         surface, self.values[i][value], centre, ink, 10, room=columns.width, anchor="center"
                     )
-        for place, action in enumerate(columns.actions):
+        self._heads = {a: columns.cell(place, box.top, box.height) for place, a in enumerate(columns.actions)}
+        for action, head in self._heads.items():
             if not columns.legal[action]:
-                cell = columns.cell(place, box.top, box.height).inflate(-columns.width // 3, -12)
+                cell = head.inflate(-columns.width // 3, -12)
                 pygame.draw.aaline(surface, SOFT, cell.bottomleft, cell.topright)
+            elif columns.rival is not None and action in (columns.chosen, columns.rival):
+                colour = FOR if action == columns.chosen else AGAINST
+                surface.fill(colour, (head.left + 2, head.bottom - 3, head.width - 4, 3))
         room, x = edge - box.left - 16, box.left + 10
         some = f", {len(columns.actions)} of {len(self.actions):,} actions" * (
             len(columns.actions) < len(self.actions)
         )
         write(surface, f"gate: {self.design.gating.kind}{some}", (x, box.centery - 10), SOFT, 11, room=room)
-        write(surface, self.actions[columns.chosen], (x, box.centery + 8), INK, 14, bold=True, room=room)
+        lit = write(
+            surface, self.actions[columns.chosen], (x, box.centery + 8), INK, 14, bold=True, room=room
+        )
+        if columns.rival is not None:
+            words = f"over {self.actions[columns.rival]}"
+            write(surface, words, (lit.right + 6, lit.centery + 1), SOFT, 11, room=room - lit.width - 6)
         return box.bottom
 
     def _lay_out(self, room: int, columns: Columns) -> dict[int, Block]:
         """Share out the height. It changes only with the selection, or with a new record of objects."""
-        full = [max(84, 48 + _FEATURE_LINE * -(-len(s.features) // columns.lists)) + GAP for s in self.seats]
+        full = [self._open_height(seat, room, columns) + GAP for seat in self.seats]
         crowds = zip(self.seats, self.playback.steps[-1].crowds, strict=True)
         lines = [min(max(crowd, 1), MOST_OBJECTS) if seat.each else 0 for seat, crowd in crowds]
         return layout.share(room, full, lines, self.selected)
+
+    def _open_height(self, seat: Seat, room: int, columns: Columns) -> int:
+        if seat.tabular:
+            return max(84, 48 + _FEATURE_LINE * -(-len(seat.features) // columns.lists))
+        share = room // len(self.seats) - GAP
+        if seat.sight.boards:
+            return min(max(share, 132), 320)
+        wanted = len(seat.features) + sum(map(len, seat.sight.objects.values()))
+        return 48 + PUSH_LINE * (1 + min(max(wanted, 1), max((share - 48) // PUSH_LINE - 1, 3), _MOST_PUSHES))
 
     def _block(
         self,
@@ -210,9 +268,19 @@ class Panel:
         inks = (BACK, colour) if minor else (colour, BACK)
         x = tag(surface, mark(seat, opinion), (box.left + 8, y), *inks).right + 6
         x = max(x, box.left + 46) if seat.each else x
-        if opinion and opinion.copy != self.arbiter:
+        pushes = self._pushes(seat, opinion, columns)
+        # A board takes the room of the list, which then goes below the bars.
+        bars = box.height if folded or not (pushes and pushes.shares) else min(box.height * 9 // 20, 130)
+        if opinion and opinion.copy != self.arbiter and not opinion.abstains:
             draw = columns.shades if folded else columns.bars
-            draw(surface, box, opinion.q, seat.trifle, opinion.proposal, colour)
+            draw(
+                surface,
+                pygame.Rect(box.topleft, (box.width, bars)),
+                opinion.q,
+                seat.trifle,
+                opinion.proposal,
+                colour,
+            )
             if opinion.updates < SELDOM:
                 words = "!" if folded else "seldom visited" if opinion.updates else "never visited"
                 right = tag(surface, words, (right, y), INK, anchor="midright").left - 6
@@ -220,13 +288,18 @@ class Panel:
         if folded:
             x = write(surface, name, (x, y), ink, 11, bold=True, room=min(right - x, 110)).right + 8
             status = status.removeprefix("proposes ")
+            if pushes:
+                self.listed.append((pushes, lines := list(filter(pushes.stands_out, pushes.strongest(1)))))
+                status += "".join(f" ({line.name} {line.mark}".rstrip() + ")" for line in lines)
         else:
             x = write(surface, name, (x, y), ink, 14, bold=True, room=right - x).right + 8
             write(surface, _standing(seat, opinion), (x, y + 1), SOFT if active else DIM, 11, room=right - x)
             x, y, right = box.left + 10, y + 19, columns.left - 8
-            self._features(
-                surface, pygame.Rect(x, y + 11, right - x, box.bottom - y - 13), seat, opinion, columns
-            )
+            left = pygame.Rect(x, y + 11, right - x, box.bottom - y - 13)
+            if pushes:
+                self._list(surface, left, box.move(0, bars).clip(box), pushes, columns)
+            elif seat.tabular or not (seat.sight.objects or seat.sight.boards):
+                self._features(surface, left, seat, opinion, columns)
         if reward is not None and (reward or not folded):
             words = f"{'reward ' * (not folded)}{_signed(reward)}"
             right = write(surface, words, (right, y), INK if reward else DIM, 11, anchor="midright").left - 6
@@ -234,12 +307,32 @@ class Panel:
             surface, status, (x, y), (SOFT if folded else INK) if active else DIM, 12 - folded, room=right - x
         )
 
+    def _pushes(self, seat: Seat, opinion: Opinion | None, columns: Columns) -> Pushes | None:
+        if seat.tabular or not opinion or opinion.abstains or columns.rival is None:
+            return None
+        return Pushes(seat, opinion, columns.chosen, columns.rival, self.playback.boards)
+
+    def _list(
+        self, surface: pygame.Surface, left: pygame.Rect, below: pygame.Rect, pushes: Pushes, columns: Columns
+    ) -> None:
+        """Draw the pushes to the `left` of the bars, or the boards there and the list `below` the bars."""
+        assert columns.rival is not None
+        if pushes.shares:
+            edge = pushes.draw_boards(surface, left.inflate(0, -4).move(0, -2))
+            edge = max(edge + 8, below.right - 330)
+            left = pygame.Rect(edge, below.top, below.right - 8 - edge, below.height)
+            surface.fill(CARD, columns.cell(columns.actions.index(columns.chosen), left.top, left.height - 1))
+        lines = pushes.draw_list(surface, left, self.actions[columns.chosen], self.actions[columns.rival])
+        self.listed.append((pushes, lines))
+
     def _status(self, seat: Seat, opinion: Opinion | None, columns: Columns) -> str:
         if seat.name in self.playback.muted:
             return "muted"
-        if not opinion:
+        if not opinion or opinion.abstains:
             settings = self.design.modules[seat.module].settings
-            return f"abstains: no {settings.each}" if settings.each else f"abstains: {settings.when} is 0"
+            if settings.when and not (opinion or seat.each):
+                return f"abstains: {settings.when} is 0"
+            return f"abstains: no {settings.each}" if settings.each else "abstains"
         if not opinion.voting:
             return "does not vote"
         if not (self.design.gate.proposals or np.ptp(opinion.q[columns.legal])):

@@ -14,6 +14,7 @@ from modrl.modules.ballot import NOBODY
 from modrl.modules.explain import Explainer, Explanation, Opinion, Subject
 from modrl.runs.scoring import aside
 from modrl.session import SCORE, Session
+from modrl.viewer.boards import Boards
 from modrl.viewer.keyboard import Keyboard
 from modrl.viewer.lineup import line_up
 from modrl.viewer.playlists import LEAD_SECONDS, Cue, Playlist
@@ -51,15 +52,17 @@ class Playback:
     """
 
     def __init__(self, game: BaseGame, agent: Agent | None, seed: int, playlist: Playlist) -> None:
-        if game.view is None:
+        if not (game.view or game.boards):
             raise InputError(
-                "this game cannot draw itself. Give it a View, or if it is a Gymnasium environment, "
-                "the render mode rgb_array."
+                "this game cannot draw itself. Give it a View or a board, or if it is a Gymnasium "
+                "environment, the render mode rgb_array."
             )
-        self.game, self.view, self.agent, self.seed, self.playlist = game, game.view, agent, seed, playlist
-        self.size = game.view.size  # Measuring may start and close a copy of the game, so it comes first.
-        self.keyboard = Keyboard(game, game.view)
-        self.session = Session(game, seed, drawing=True)
+        self.game, self.agent, self.seed, self.playlist = game, agent, seed, playlist
+        self.boards = Boards(game)  # Measuring may start and close a copy of the game, so it comes first.
+        self.view, self.size = self.boards.view, self.boards.view.size
+        self.keyboard = Keyboard(game, self.view)
+        self.session = Session(game, seed, drawing=game.view is not None)
+        self.boards.features = self.session.features
         self.exchange = self.session.exchange
         self.explainer = Explainer(agent) if isinstance(agent, ModularAgent) else None
         self.cue = Cue(0)
@@ -111,6 +114,8 @@ class Playback:
         self._skip_to = max(0, (cue.last_step or 0) - lead)
         self.person &= cue.last_step is None  # Only the agent's own presses lead to where it lost.
         self.steps.clear()
+        if self.explainer and not all(seat.tabular for seat in self.explainer.seats):
+            self.explainer.survey(self.session)
         self.seek(0)
 
     def seek(self, step: int) -> None:

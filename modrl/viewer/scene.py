@@ -7,7 +7,7 @@ import pygame
 
 from modrl.game import CLEARED
 from modrl.viewer import curve, display, timeline
-from modrl.viewer.outlines import draw_outlines
+from modrl.viewer.outlines import draw_outlines, draw_shades
 from modrl.viewer.panel import Panel
 from modrl.viewer.playback import Playback
 from modrl.viewer.theme import BACK, CARD, DIM, INK, RAISED, SOFT, label, number, tag, tag_box, write
@@ -36,7 +36,7 @@ class Scene:
 
     def natural_size(self) -> tuple[int, int]:
         width, height = self._fit((640, _STAGE))
-        repeats = self.panel and any(seat.each for seat in self.panel.seats)
+        repeats = self.panel and any(seat.each or not seat.tabular for seat in self.panel.seats)
         width, height = max(width, 480), max(height, _STAGE - 32 if repeats else 400 * bool(self.panel))
         side = _PANEL + _MARGIN if self.panel else 400 + _MARGIN if self.training else 0
         height += _HEAD + timeline.height_for(len(self.playback.game.buttons)) + 2 * _MARGIN
@@ -52,7 +52,7 @@ class Scene:
         body = pygame.Rect(_MARGIN, _HEAD, width - 2 * _MARGIN, max(1, height - _HEAD - foot - _MARGIN))
         stage, buttons, side = self._divide(body)
         state = playback.version, playback.paused, playback.speed, playback.searching, playback.person
-        selection = (self.panel.selected, self.panel.followed) if self.panel else None
+        selection = (self.panel.selected, self.panel.followed, self.panel.asked) if self.panel else None
         shown = playback.steps[-1], playback.ended, selection, sorted(playback.muted)
         parts: list[tuple[Any, pygame.Rect, Any]] = [
             (self._head, pygame.Rect(0, 0, width, _HEAD), (state, playback.awaited)),
@@ -117,6 +117,8 @@ class Scene:
         )
         surface.set_clip(box)
         pygame.draw.rect(surface, RAISED, box, 1)
+        if self.panel and not playback.ended:
+            draw_shades(surface, box, box.width / picture.get_width(), self.panel)
         if self.panel and playback.view.locate:
             draw_outlines(surface, box, box.width / picture.get_width(), self.panel)
         if playback.ended or playback.searching:

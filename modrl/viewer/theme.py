@@ -14,6 +14,10 @@ RAISED = (44, 49, 70)
 DIM = (116, 124, 150)
 SOFT = (170, 178, 200)
 INK = (240, 242, 248)
+FOR, AGAINST = (56, 130, 255), (240, 62, 62)
+"""What pushed toward the chosen action, and what pushed toward its rival."""
+NOTABLE = 0.25
+"""A stake or a push stands out if it is at least this share of the largest."""
 
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness, with the blue
 # lightened for a dark ground. Beyond seven modules they repeat, so every mark also bears a number.

@@ -59,9 +59,7 @@ def test_the_commands_take_mixed_kinds(folder, command):
     status, _, err = command("watch", "run", "--record", "run.gif", "--seconds", "1")
     assert status == 0, err
     status, out, _ = command("inspect", "run")
-    assert status == 0 and "wolf" in out and "no tables: food" in out
-    status, _, err = command("inspect", "run", "--module", "food")
-    assert status == 2 and "food has no tables" in err
+    assert status == 0 and "wolf" in out and "food (linear:Linear) had a say" in out
     changes = ["--set", "modules.food.values=linear:Linear", "--set", "steps=1000"]
     assert "its values are linear:Linear" in command("check", "bunny", *changes)[1]
     described = json.loads(command("check", "bunny", "--json", *changes)[1])["modules"]

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from modrl.errors import InputError, unknown
 from modrl.modules.values.contract import SELDOM, Module
 from modrl.modules.values.tables.binning import Axis
 from modrl.modules.values.tables.shapes import Table
@@ -41,6 +40,8 @@ class Chart:
     """q[x, y, action]. A missing axis has one bin. It is NaN where the action was never legal."""
     updates: np.ndarray
     """updates[x, y], which is 0 where training never came."""
+    counted: str = "updates"
+    """What `updates` counts."""
 
     @property
     def stakes(self) -> np.ndarray:
@@ -63,22 +64,9 @@ class TableMaps:
         self._updates = saved["visits"].sum(axis=1, dtype=np.float64)
         self._numbers = {table: number for number, table in enumerate(store.tables)}
 
-    def select(self, names: Sequence[str], features: Sequence[str]) -> list[Module]:
-        """Return the modules with these names, or with none all, that see these features in one table."""
-        modules = {module.name: module for module in self.plan.modules if module.settings.weight or names}
-        for name in names:
-            if name not in modules:
-                raise unknown("module", name, modules, "--module")
-        chosen = [modules[name] for name in dict.fromkeys(names or modules)] or self.plan.modules
-        seen = dict.fromkeys(self._name(a) for module in chosen for t in self._tables[module] for a in t.axes)
-        for feature in features:
-            if feature not in seen:
-                raise unknown("feature", feature, seen)
-        if len(set(features)) < len(features):
-            raise InputError("-x and -y name the same feature. Choose two different ones.")
-        if found := [module for module in chosen if self._table_with(module, features)]:
-            return found
-        raise InputError(f"no table sees both {' and '.join(features)}. Choose two from one module's state.")
+    def features(self, module: Module) -> list[list[str]]:
+        """Return what each of a module's tables sees. A chart takes its features from one."""
+        return [[self._name(axis) for axis in table.axes] for table in self._tables[module]]
 
     def coverage(self, module: Module) -> list[Coverage]:
         found = []
@@ -95,7 +83,7 @@ class TableMaps:
         If neither is named, a feature that counts downward takes the vertical axis.
         """
         main = self._table_with(module, [name for name in (across, upward) if name])
-        assert main, "`select` returns only modules that can be charted"
+        assert main, "one of the module's `features` must have both"
         named = {self._name(axis): axis for axis in self._cropped(main)}
         rest = sorted(
             (a for n, a in named.items() if n not in (across, upward)), key=lambda a: -min(a.bins, 3)
