@@ -19,8 +19,8 @@ from modrl.nn.network import LAYER, Network, linked_forward
 from modrl.nn.sparse import add_rows
 
 MAX_NEAREST = 256
-PLACE_BITS = 10
-"""A place tells which side of its mean each of so many inputs lies on."""
+COARSE_BITS, EXACT_BITS = 10, 16
+"""A place tells which side of its mean each of a few inputs lies on. If all are whole, it is their hash."""
 _CHUNK = 128
 """How many inputs `fill` encodes at once."""
 
@@ -41,7 +41,12 @@ PART = record(
     ("within", "f4"),
     ("needed", "i4"),  # Whether the module abstains without such an object.
 )
-MODULE = record(("parts", ARRAY), ("scale", "f8"))  # A Q-value is the sum of its networks times `scale`.
+MODULE = record(
+    ("parts", ARRAY),
+    ("scale", "f8"),  # A Q-value is the sum of its networks times this.
+    ("first_place", "i8"),
+    ("exact", "i8"),  # Whether its places are hashes.
+)
 NETWORKS = record(("modules", ARRAY), ("visits", ARRAY), ("actions", "i8"))
 
 
@@ -105,24 +110,43 @@ def _seat_nearest(net: Record, features: np.ndarray, floats: np.ndarray) -> int:
     return count
 
 
+@fused
+def _sides(parts: np.ndarray, floats: np.ndarray) -> int:
+    short_loops()
+    sides = 0
+    for number in range(len(parts)):
+        net = parts[number]
+        first, given = (net.own, object_in(net, floats, 0)) if number else (0, part(floats, 0, net.own))
+        for i in range(min(len(given), COARSE_BITS)):
+            sides = (2 * sides + (given[i] > view(net.inputs, INPUT)[first + i].mean)) & (
+                1 << COARSE_BITS
+            ) - 1
+    return sides
+
+
+@fused
+def _hash(floats: np.ndarray) -> int:
+    short_loops()
+    mixed = 0
+    for word in reinterpret(floats, np.uint32):
+        mixed = ((mixed ^ int(word)) * 0x2545F491 + 1) & 0xFFFFFFFF
+        mixed ^= mixed >> 15
+    return (mixed * 0x2545F491 & 0xFFFFFFFF) >> 32 - EXACT_BITS
+
+
 @kernel
 def locate(data: Record, copy: int, features: np.ndarray, key: np.ndarray, learning: bool) -> int:
     short_loops()
     for i in range(len(key)):
         key[i] = 0
-    floats, parts, flags, sides = floats_of(key), parts_of(data, copy), 0, 0
+    floats, parts, module, flags = floats_of(key), parts_of(data, copy), view(data.modules, MODULE)[copy], 0
     sources = view(parts[0].sources, SOURCE)
     for i in range(len(sources)):
         floats[i] = _read(sources[i], features, 0)
     for number in range(1, len(parts)):
         if not _seat_nearest(parts[number], features, floats) and parts[number].needed:
             flags = ABSTAINS
-    for number in range(len(parts)):
-        net = parts[number]
-        first, given = (net.own, object_in(net, floats, 0)) if number else (0, part(floats, 0, net.own))
-        for i in range(min(len(given), PLACE_BITS)):
-            sides = 2 * sides + (given[i] > view(net.inputs, INPUT)[first + i].mean) & (1 << PLACE_BITS) - 1
-    key[0] = (copy << PLACE_BITS) + sides
+    key[0] = module.first_place + (_hash(floats) if module.exact else _sides(parts, floats))
     if learning:
         view(data.visits, np.int64)[key[0]] += 1
     return flags

@@ -22,6 +22,8 @@ class Learner(Settings, kw_only=True):
     weight_decay: Annotated[float, Meta(ge=0, le=10)] = 0.03
     averaging: Annotated[float, Meta(gt=0, le=1)] = 0.01
     gap: Annotated[float, Meta(ge=0, lt=1)] = 0.6
+    loss: float = 0.0
+    curiosity: Annotated[float, Meta(ge=0, le=100)] = 0.1
     joint: Fraction = 0.8
     round_steps: Annotated[int, Meta(ge=1, le=10_000)] = 256
     sequences: Size = 128

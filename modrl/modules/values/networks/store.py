@@ -13,7 +13,7 @@ from modrl.errors import InputError, RunError
 from modrl.game import BaseGame
 from modrl.modules.values.contract import Desk, Module, Plan, Source, Studious
 from modrl.modules.values.networks import acting, settings
-from modrl.modules.values.networks.acting import MODULE, NETWORKS, PART, PLACE_BITS
+from modrl.modules.values.networks.acting import COARSE_BITS, EXACT_BITS, MODULE, NETWORKS, PART
 from modrl.modules.values.networks.parts import Part, count_weights, views_of
 from modrl.modules.values.networks.study import STUDY, learn_round, tally_returns
 from modrl.nn.optimiser import Diverged
@@ -23,11 +23,13 @@ FIRST_ROUND = 1024
 """No round comes before so many steps."""
 _SAMPLE = 4000
 """The inputs are fitted to so many remembered states, whenever the steps have grown by a quarter."""
-_SUMS = ("running", "total", "squares")
+_CURIOUS = 0.7
+"""The share of training over which curiosity fades."""
+_SUMS = ("usual_novelty", "largest", "running", "total", "squares")
 
 
 class Networks(Studious):
-    """The networks of every module. A place is a coarse cell of a module's inputs."""
+    """The networks of every module."""
 
     ModuleSettings, LearnerSettings = settings.Module, settings.Learner
     locate, fill = staticmethod(acting.locate), staticmethod(acting.fill)
@@ -44,17 +46,21 @@ class Networks(Studious):
 
     def __init__(self, plan: Plan, seed: int) -> None:
         super().__init__(plan, seed)
-        self.period, self.places = plan.settings.round_steps, len(plan.modules) << PLACE_BITS
+        self.period = plan.settings.round_steps
+        views = {module: views_of(module, plan.game) for module in plan.modules}
+        exact = [all(f.whole for view in own for f in view.features(plan.game)) for own in views.values()]
+        self._firsts = np.cumsum([0, *(1 << (EXACT_BITS if whole else COARSE_BITS) for whole in exact)])
+        self.places = int(self._firsts[-1])
         self._records, self._studies, self._owner = np.zeros(1, NETWORKS), np.zeros(1, STUDY), Owner()
         self.data, self._study = self._records[0], self._studies[0]
         self.modules, self.visits = np.zeros(len(plan.modules), MODULE), np.zeros(self.places, np.int64)
         self.data.actions, self.modules["scale"] = plan.actions, 1
+        self.modules["exact"], self.modules["first_place"] = exact, self._firsts[:-1]
         self._owner.link(self.data, "modules", self.modules)
         self._owner.link(self.data, "visits", self.visits)
-        self._next_fit = np.zeros((), np.int64)
+        self._next_fit, self._scaled = np.zeros((), np.int64), np.zeros((), np.int64)
         self.parts: dict[Module, list[Part]] = {}
         self._floats: dict[Module, int] = {}
-        views = {module: views_of(module, plan.game) for module in plan.modules}
         weights = 0
         for number, module in enumerate(plan.modules):
             weights += sum(
@@ -109,7 +115,7 @@ class Networks(Studious):
             max(2 * own.minibatch, own.sequence_steps + 1),
             own.sequences * own.sequence_steps + 1,
         )
-        for key in ("sequences", "sequence_steps", "minibatch", "weight_decay", "averaging", "gap"):
+        for key in ("sequences", "sequence_steps", "minibatch", "weight_decay", "averaging", "gap", "loss"):
             study[key] = getattr(own, key)
         study.width, study.store, study.joint = (
             padded(self.plan.actions + 1),
@@ -149,6 +155,7 @@ class Networks(Studious):
         self._rescale()
         done = min((steps - self.period) / own.decay_steps, 1)
         self._study.rate = own.learning_rate * (1 - done * (1 - own.decay_to))
+        self._study.curiosity = own.curiosity * max(1 - done / _CURIOUS, 0) * self.modules["exact"].any()
         try:
             self._learn_round(self._records, self._studies, *desk[:3])
         except Diverged as error:
@@ -172,16 +179,18 @@ class Networks(Studious):
         learning = sorted({number for number, _ in self._learning_parts()})
         pupils, count = self._study.pupils[learning], max(int(self._study.tallied), 1)
         squares = pupils["squares"].sum() / count
-        scale = np.float32(math.sqrt(max(squares - ((pupils["total"] / count) ** 2).sum(), squares / 100)))
-        old = self.modules["scale"].copy()
-        if scale > 1e-20 and not np.allclose(old[learning], scale, rtol=0.02, atol=0):
+        variance = max(squares - ((pupils["total"] / count) ** 2).sum(), squares / 100)
+        scale, old = max(math.sqrt(variance), pupils["largest"].max() / 10), self.modules["scale"].copy()
+        if scale > 1e-20 and not (self._scaled and np.allclose(old[learning], scale, rtol=0.02, atol=0)):
             for number, part in self._learning_parts():
-                part.rescale(old[number] / scale)
-            self.modules["scale"][learning] = scale
+                if self._scaled or self.plan.modules[number].settings.source:
+                    part.rescale(old[number] / scale)
+            self.modules["scale"][learning], self._scaled[...] = scale, 1
 
     def learned(self) -> dict[str, np.ndarray]:
         pupils = self._study.pupils[: len(self.modules)]
         counts = {"visits": self.visits, "next_fit": self._next_fit, "tallied": self._studies["tallied"]}
+        counts |= {"scaled": self._scaled, "first_place": self._firsts.copy()}
         return {"scale": self.modules["scale"], **counts, **{name: pupils[name] for name in _SUMS}}
 
     def save(self, keys: np.ndarray, places: np.ndarray) -> tuple[dict[str, np.ndarray], np.ndarray]:
@@ -214,8 +223,9 @@ class Networks(Studious):
             raise ValueError("a remembered state is not finite")
 
     def adopt(self, module: Module, source: Source) -> tuple[np.ndarray, np.ndarray]:
-        number, cells = self.plan.modules.index(module), np.arange(1 << PLACE_BITS)
-        places, entries = (number << PLACE_BITS) + cells, (source.number << PLACE_BITS) + cells
+        number = self.plan.modules.index(module)
+        places = np.arange(*self._firsts[number : number + 2])
+        entries = places - places[0] + source.arrays["learned/first_place"][source.number]
         try:
             self._restore_parts(module, source.arrays, source.number)
         except ValueError as error:

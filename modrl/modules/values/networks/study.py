@@ -10,6 +10,7 @@ from modrl.compiled import Record, fused, helper, kernel, out_of_line, record, s
 from modrl.compiled.links import ARRAY, view
 from modrl.compiled.memory import part, prefetch
 from modrl.compiled.vectors import WIDTH, load, splat, store
+from modrl.game import FAILED
 from modrl.modules.ballot import MAX_MODULES, ROW
 from modrl.modules.memory import NO_STEP, goes_on, key_at, present_at, recall, reward_at, step_at
 from modrl.modules.returns import lambda_return, state_value
@@ -36,6 +37,8 @@ PUPIL = record(
     ("seat", "i8"),  # Its number on the ballot.
     ("share", "f4"),  # Its weight over the largest, or 0 if it does not learn.
     *((name, "f4") for name in ("ahead", "surplus")),  # What follows a step; see `lambda_return`.
+    *((name, "f8") for name in ("novelty", "usual_novelty")),  # Its sum in this round, and mean in the last.
+    ("largest", "f8"),  # Of its rewards.
     *((name, "f8") for name in ("running", "total", "squares")),  # Its discounted return so far, and sums.
 )
 STUDY = record(
@@ -47,7 +50,7 @@ STUDY = record(
     ("errors", ARRAY),
     *((name, "i8") for name in ("width", "sequences", "sequence_steps", "minibatch", "count", "store")),
     ("tallied", "i8"),  # How many rows of the memory are in the pupils' sums.
-    *((name, "f8") for name in ("rate", "weight_decay", "averaging")),
+    *((name, "f8") for name in ("rate", "curiosity", "loss", "weight_decay", "averaging")),
     *((name, "f4") for name in ("gap", "joint")),
     ("pupils", PUPIL, (MAX_MODULES,)),
 )
@@ -110,6 +113,15 @@ def _evaluate(
                 store(sums, at, load(sums, at) + load(network.values, head + at))
 
 
+@fused
+def _bonus(data: Record, study: Record, number: int, place: int) -> np.float32:
+    """Return what a module earns for reaching a state that is newer to it than most, if it can tell."""
+    module, pupil = view(data.modules, MODULE)[number], study.pupils[number]
+    novelty = module.exact / np.sqrt(max(view(data.visits, np.int64)[place], 1))
+    pupil.novelty += novelty
+    return np.float32(study.curiosity * module.scale * (novelty - pupil.usual_novelty))
+
+
 @helper
 def _add_targets(data: Record, study: Record, model: Record, player: Record, trainer: Record) -> None:
     """Add the steps of one sequence to those that are to be learned."""
@@ -145,8 +157,13 @@ def _add_targets(data: Record, study: Record, model: Record, player: Record, tra
             )
             if known:
                 ends = not (goes_on(step.status) and present_at(memory, batch[i + 1], copy))
+                reward = reward_at(memory, row, copy)
+                if study.curiosity and not ends:
+                    reward += _bonus(data, study, number, key_at(memory, batch[i + 1], module)[0])
+                if step.status >= FAILED:
+                    reward -= np.float32(study.loss * view(data.modules, MODULE)[number].scale / modules)
                 target = lambda_return(
-                    reward_at(memory, row, copy),
+                    reward,
                     module.gamma,
                     ends,
                     pupil.ahead,
@@ -244,6 +261,8 @@ def learn_round(
     study.count = 0
     for _ in range(study.sequences):
         _add_targets(data, study, model, player, trainer)
+    for pupil in study.pupils[: data.modules.length]:
+        pupil.novelty, pupil.usual_novelty = 0, pupil.novelty / max(study.count, 1)
     for i in range(study.count):
         other = below(trainer.rng, i + 1)
         order[i] = order[other]
@@ -280,6 +299,7 @@ def tally_returns(studies: np.ndarray, models: np.ndarray, trainers: np.ndarray,
             pupil.running = pupil.running * models[0].modules[pupil.seat].gamma + reward_at(
                 memory, row, pupil.seat
             )
+            pupil.largest = max(pupil.largest, abs(reward_at(memory, row, pupil.seat)))
             pupil.total += pupil.running
             pupil.squares += pupil.running**2
             if step_at(memory, row).status:
