@@ -9,7 +9,7 @@ import numpy as np
 from modrl.agent import Agent
 from modrl.compiled.links import direct
 from modrl.config.reading import Config
-from modrl.errors import GameError, unknown
+from modrl.errors import GameError, RunError, unknown
 from modrl.game import BaseGame
 from modrl.modules import deciding, learning, reuse
 from modrl.modules.design import Design
@@ -30,6 +30,8 @@ class ModularAgent(Agent):
         self.model = Model(self.design, self.seed)
         self.trainer = Trainer(self.model, self.seed)
         self.config = self.design.config
+        self._failure: RunError | None = None
+        """What stopped a round of study halfway, and left values that must not be saved."""
         self._bookmark: dict[str, np.ndarray] | None = None
 
     @classmethod
@@ -71,6 +73,8 @@ class ModularAgent(Agent):
         return Desk(*records, store, self.trainer.memory.arrays if self.trainer.memory else {})
 
     def _learn(self, steps: int, updates: int | None = None) -> None:
+        if self._failure:
+            raise self._failure
         limits = self.steps + steps, 2**62 if updates is None else self.updates + updates
         exchanges, explorer = self.sessions[0].exchanges, self.explorer
         explorer.ballot.masked = self.model.masks_met[0]
@@ -93,9 +97,16 @@ class ModularAgent(Agent):
                 raise self._not_finite() from None
             for number, due in rounds.items():
                 if self.steps == due:
-                    studious[number].study(self._desk(number))
+                    self._study(number)
             if self.steps >= limits[0] or self.updates >= limits[1]:
                 return
+
+    def _study(self, store: int) -> None:
+        try:
+            self.model.studious[store].study(self._desk(store))
+        except RunError as error:
+            self._failure = error
+            raise
 
     def _not_finite(self) -> GameError:
         """Name the cause of a reward or a target that is not finite."""
@@ -161,6 +172,8 @@ class ModularAgent(Agent):
         return {"split": float(self.trainer.record.split / max(self.trainer.record.sampled, 1))}
 
     def arrays(self) -> dict[str, np.ndarray]:
+        if self._failure:
+            raise RunError(f"this agent cannot be saved, because {self._failure}")
         bookmark = self._bookmark
         if "sessions" in vars(self) or not bookmark:
             bookmark = self.sessions[0].bookmark(ended=bool(self.trainer.record.retry_before))

@@ -179,6 +179,9 @@ class Design:
         for key in ("frozen", "module"):
             if getattr(shared, key) and shared.source is None:
                 raise InputError(f"{where}.{key}: this needs `from`, the run to take a trained module from.")
+        for key in kind.ignored:
+            if getattr(shared, key) not in (None, getattr(learner, key)):
+                raise InputError(f"{where}.{key}: {kind.ignored[key]} Remove this key.")
         inherited = ("alpha", "gamma", "initial", "bootstrap")
         shared = replace(shared, **{k: getattr(learner, k) for k in inherited if getattr(shared, k) is None})
         if shared.state is None:
@@ -237,7 +240,7 @@ def _split(table: Mapping[str, Any], parts: Sequence[type], where: str) -> list[
 def _check_learner(learner: settings.Learner, steps: int, studious: bool) -> None:
     for key in ("epsilon", "tau"):
         if isinstance(schedule := getattr(learner, key), settings.Schedule):
-            schedule.steps = schedule.steps or max(steps, 1)
+            schedule.steps = schedule.steps or max(int(steps * schedule.share), 1)
             ends = schedule.start, schedule.end
             if key == "epsilon" and max(ends) > 1:
                 raise InputError(

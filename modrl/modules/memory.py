@@ -4,6 +4,8 @@ The memory is a ring with a row for each decision. Row `count` is written next, 
 last state of an episode has a row only if the episode was cut short, since only then does it have a value.
 """
 
+from typing import Any
+
 import numpy as np
 
 from modrl.compiled import Record, fused, kernel, record, short_loops, viewing
@@ -53,7 +55,7 @@ def key_at(memory: Record, row: int, module: Record) -> np.ndarray:
 
 
 @fused
-def reward_at(memory: Record, row: int, copy: int) -> float:
+def reward_at(memory: Record, row: int, copy: int) -> Any:
     return view(memory.rewards, np.float32)[np.uint64(row * memory.copies + copy)]
 
 

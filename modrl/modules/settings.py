@@ -16,11 +16,12 @@ Finite = Annotated[float, Meta(ge=-float(np.finfo("f4").max) / 1e8, le=float(np.
 
 
 class Schedule(Settings):
-    """A value that moves from `start` to `end` over `steps` steps, by default the whole run."""
+    """A value that moves from `start` to `end` over `steps` steps, by default this `share` of the run."""
 
     start: NonNegative
     end: NonNegative
     steps: Count | None = None
+    share: StepSize = 1.0
     shape: Literal["linear", "geometric"] = "linear"
 
 

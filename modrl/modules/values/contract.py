@@ -187,6 +187,9 @@ class Values(ABC):
     LearnerSettings: ClassVar[type] = Settings
     """The same for `[learner]`."""
 
+    ignored: ClassVar[Mapping[str, str]] = {}
+    """The shared keys that mean nothing to this kind, each with the reason. A module may not set them."""
+
     by_module: ClassVar[bool] = False
     """Whether the first axis of each array in `learned` runs over the plan's modules; see `adopt`."""
 

@@ -15,6 +15,7 @@ from modrl.nn.sparse import put
 
 MAX_KNOTS = 2 * WIDTH
 QUANTILES = 12
+MAX_ONE_HOT = 64
 CLIP = 8.0
 WORDS = 6
 """The most words of entries that one feature gives."""
@@ -27,6 +28,7 @@ INPUT = record(
     ("scale", "f4"),  # One over the standard deviation, or 0 for no standardised value.
     ("rest", "f4"),  # The value that gives no entries, or NaN.
     ("last", "i4"),  # The last knot but one.
+    ("top", "i8"),  # If not 0, there are too many values for knots, and they are counted from the first.
     ("row", "i8"),  # Where the standardised value's weights start. Those of each knot follow.
 )
 
@@ -39,13 +41,15 @@ def encode(inputs: np.ndarray, given: np.ndarray, pitch: int, entries: np.ndarra
         one, x = inputs[i], given[i]
         if x == one.rest:
             continue
+        standard = min(max((x - one.mean) * one.scale, np.float32(-CLIP)), np.float32(CLIP))
+        at = put(entries, at, one.row, standard)
+        if one.top:
+            at = put(entries, at, one.row + (int(min(max(x - one.knots[0], 0), one.top)) + 1) * pitch, 1)
+            continue
         passed = at_least(splat(x), load(one.knots, 0)) | at_least(splat(x), load(one.knots, WIDTH)) << WIDTH
         knot = np.uint64(min(max(count_bits(passed) - 1, 0), one.last))
         share = min(max((x - one.knots[knot]) * one.slopes[knot], np.float32(0)), np.float32(1))
         row = one.row + (np.int64(knot) + 1) * pitch
-        at = put(
-            entries, at, one.row, min(max((x - one.mean) * one.scale, np.float32(-CLIP)), np.float32(CLIP))
-        )
         at = put(entries, at, row, np.float32(1) - share)
         at = put(entries, at, row + pitch, share)
     return at
@@ -64,15 +68,27 @@ def is_mark(feature: Feature) -> bool:
 
 def knot_count(feature: Feature) -> int:
     """Return how many knots a feature may have."""
-    return int(min(max(feature.high - feature.low + 1, 2), MAX_KNOTS)) if feature.whole else QUANTILES
+    values = max(feature.high - feature.low + 1, 2)
+    return int(values if values <= MAX_ONE_HOT else MAX_KNOTS) if feature.whole else QUANTILES
+
+
+def declare(one: np.void, feature: Feature) -> None:
+    """Set what follows from a feature's declaration. Any other input enters as a constant until `fit`."""
+    one["rest"], count = 0 if is_mark(feature) else np.nan, knot_count(feature)
+    place(one, np.array([feature.low if count > MAX_KNOTS else 0]))
+    if count > MAX_KNOTS:
+        one["top"], one["mean"] = count - 1, (feature.low + feature.high) / 2
+        one["scale"] = 0 if is_mark(feature) else 12**0.5 / count
 
 
 def fit(one: np.void, feature: Feature, sample: np.ndarray) -> None:
     """Set an input's knots and statistics from a sorted sample of its values."""
+    if one["top"]:
+        return
     count, (least, most) = knot_count(feature), sample[[0, -1]].tolist()
     if feature.whole and most - least < count:
         knots = (feature.low if most - feature.low < count else least) + np.arange(count)
-    else:
+    elif len(knots := np.unique(sample)) > count:
         knots = sample[np.linspace(0, len(sample) - 1, min(count, QUANTILES)).round().astype(int)]
     usual = sample[np.abs(sample) < _LARGEST].astype(np.float64)
     mean, spread = (usual.mean(), usual.std()) if len(usual) else (0, 0)

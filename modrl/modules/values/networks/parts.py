@@ -93,8 +93,8 @@ class Part:
         self.means, self.squares = aligned_zeros(size), aligned_zeros(size)
         self.inputs = np.zeros(len(self.features), encoding.INPUT)
         self.inputs["row"] = self.layers[-1].weights + self.rows[:-1] * self.layers[-1].pitch
-        self.inputs["knots"][:, 1:] = np.nan
-        self.inputs["rest"] = [0 if encoding.is_mark(feature) else np.nan for feature in self.features]
+        for one, feature in zip(self.inputs, self.features, strict=True):
+            encoding.declare(one, feature)
         columns = {name: column for column, name in enumerate(game.all_features)}
         names = [f"{view.kind}0_{name}" for name in view.names] if view.kind else view.own
         origins = view.origins if view.kind else [None] * len(names)
@@ -130,12 +130,12 @@ class Part:
         rows = samples * self.view.most + TILE
         values = aligned_zeros(rows * int(self.net.pitch))
         optimiser = new_optimiser(Network(self.layers, self.weights, values, int(self.net.pitch)))
-        work = optimiser._replace(means=self.means, squares=self.squares)._asdict() | {
+        self.work = optimiser._replace(means=self.means, squares=self.squares)._asdict() | {
             "values": values,
             "entries": aligned_zeros(rows * len(self.features) * encoding.WORDS + 2),
             "ends": np.zeros(2 * rows + 2, np.int64),
         }
-        for name, array in work.items():
+        for name, array in self.work.items():
             self._owner.link(self.net, name, array)
 
     def gather(self, floats: np.ndarray) -> np.ndarray:
@@ -186,7 +186,7 @@ class Part:
             array[...] = arrays[name]
         saved = zip(self.inputs, self.features, arrays["knots"], arrays["knot_counts"], strict=True)
         for one, feature, knots, count in saved:
-            if not (1 <= count <= encoding.knot_count(feature) and np.isfinite(knots).all()):
+            if not (1 <= count <= min(encoding.knot_count(feature), len(knots)) and np.isfinite(knots).all()):
                 raise ValueError("a network's knots do not fit its features")
             encoding.place(one, knots[:count])
 

@@ -22,8 +22,8 @@ class Learner(Settings, kw_only=True):
     weight_decay: Annotated[float, Meta(ge=0, le=10)] = 0.03
     averaging: Annotated[float, Meta(gt=0, le=1)] = 0.01
     gap: Annotated[float, Meta(ge=0, lt=1)] = 0.6
-    loss: float = 0.0
-    curiosity: Annotated[float, Meta(ge=0, le=100)] = 0.1
+    failure_cost: Annotated[float, Meta(ge=0, le=100)] = 0.0
+    curiosity: Annotated[float, Meta(ge=0, le=100)] = 0.3
     joint: Fraction = 0.8
     round_steps: Annotated[int, Meta(ge=1, le=10_000)] = 256
     sequences: Size = 128
@@ -39,5 +39,5 @@ class Module(Settings):
 def suited(steps: int) -> dict[str, Any]:
     """Return the learner's defaults for a run of so many steps. With none, `agent.learn` will follow."""
     steps = steps or USUAL_STEPS
-    epsilon = {"start": 1.0, "end": 0.02, "steps": max(steps // 5, 1)}
+    epsilon = {"start": 1.0, "end": 0.02, "steps": max(steps // 5, 1), "share": 0.2}
     return {"gamma": 0.99, "trace": 0.7, "epsilon": epsilon, "hold": 100, "decay_steps": steps}

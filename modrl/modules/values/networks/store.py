@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -24,7 +24,7 @@ FIRST_ROUND = 1024
 _SAMPLE = 4000
 """The inputs are fitted to so many remembered states, whenever the steps have grown by a quarter."""
 _CURIOUS = 0.7
-"""The share of training over which curiosity fades."""
+"""The share of training over which curiosity fades. It stays whole until there has been a reward."""
 _SUMS = ("usual_novelty", "largest", "running", "total", "squares")
 
 
@@ -32,6 +32,10 @@ class Networks(Studious):
     """The networks of every module."""
 
     ModuleSettings, LearnerSettings = settings.Module, settings.Learner
+    ignored: ClassVar = {
+        "alpha": "a network's step size is learner.learning_rate.",
+        "initial": "a network's Q-values start at 0.",
+    }
     locate, fill = staticmethod(acting.locate), staticmethod(acting.fill)
 
     @classmethod
@@ -115,21 +119,26 @@ class Networks(Studious):
             max(2 * own.minibatch, own.sequence_steps + 1),
             own.sequences * own.sequence_steps + 1,
         )
-        for key in ("sequences", "sequence_steps", "minibatch", "weight_decay", "averaging", "gap", "loss"):
+        for key in (
+            "sequences",
+            "sequence_steps",
+            "minibatch",
+            "weight_decay",
+            "averaging",
+            "gap",
+            "failure_cost",
+        ):
             study[key] = getattr(own, key)
         study.width, study.store, study.joint = (
             padded(self.plan.actions + 1),
             desk.store,
             own.joint * self.plan.summed,
         )
-        work = {
-            name: np.zeros(size, np.int64)
-            for name, size in [("rows", drawn), ("order", drawn), ("batch", samples)]
-        }
+        counts = {"rows": drawn, "order": drawn, "batch": samples}
         sizes = {"targets": drawn, "q": samples * int(study.width), "errors": samples}
-        for name, array in (
-            work | {name: aligned_zeros(modules * size) for name, size in sizes.items()}
-        ).items():
+        self.work = {name: np.zeros(count, np.int64) for name, count in counts.items()}
+        self.work |= {name: aligned_zeros(modules * size) for name, size in sizes.items()}
+        for name, array in self.work.items():
             self._owner.link(study, name, array)
         weights = np.array([m.settings.weight * (not m.settings.frozen) for m in self.plan.modules])
         study.pupils["share"][:modules] = weights / (weights.max() or 1)
@@ -155,14 +164,15 @@ class Networks(Studious):
         self._rescale()
         done = min((steps - self.period) / own.decay_steps, 1)
         self._study.rate = own.learning_rate * (1 - done * (1 - own.decay_to))
-        self._study.curiosity = own.curiosity * max(1 - done / _CURIOUS, 0) * self.modules["exact"].any()
+        left = max(1 - done / _CURIOUS, 0) if self._scaled else 1
+        self._study.curiosity = own.curiosity * left * self.modules["exact"].any()
         try:
             self._learn_round(self._records, self._studies, *desk[:3])
         except Diverged as error:
-            names = " or ".join(module.name for module in self.plan.modules if not module.settings.frozen)
             raise RunError(
-                f"the network of the module {names} has diverged by step {steps:,}: {error}. Lower "
-                f"learner.learning_rate from {own.learning_rate:g}, or lower its `gamma`."
+                f"the network of the module {self.plan.modules[self._study.fitting].name} diverged at step "
+                f"{steps:,}: {error}. Any earlier checkpoint is intact. Train anew with a lower "
+                "learner.learning_rate."
             ) from None
 
     def _refit(self, desk: Desk) -> None:

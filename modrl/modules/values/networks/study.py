@@ -49,8 +49,9 @@ STUDY = record(
     ("q", ARRAY),  # and for each module and each of those, `width` sums of its last layers.
     ("errors", ARRAY),
     *((name, "i8") for name in ("width", "sequences", "sequence_steps", "minibatch", "count", "store")),
+    ("fitting", "i8"),  # The module that is taking a step of Adam.
     ("tallied", "i8"),  # How many rows of the memory are in the pupils' sums.
-    *((name, "f8") for name in ("rate", "curiosity", "loss", "weight_decay", "averaging")),
+    *((name, "f8") for name in ("rate", "curiosity", "failure_cost", "weight_decay", "averaging")),
     *((name, "f4") for name in ("gap", "joint")),
     ("pupils", PUPIL, (MAX_MODULES,)),
 )
@@ -161,7 +162,9 @@ def _add_targets(data: Record, study: Record, model: Record, player: Record, tra
                 if study.curiosity and not ends:
                     reward += _bonus(data, study, number, key_at(memory, batch[i + 1], module)[0])
                 if step.status >= FAILED:
-                    reward -= np.float32(study.loss * view(data.modules, MODULE)[number].scale / modules)
+                    reward -= np.float32(
+                        study.failure_cost * view(data.modules, MODULE)[number].scale / modules
+                    )
                 target = lambda_return(
                     reward,
                     module.gamma,
@@ -283,6 +286,7 @@ def learn_round(
             following, behind = 1 - (1 - study.averaging) ** float(behind), 0
         for number in range(data.modules.length):
             if model.modules[study.pupils[number].seat].studies:
+                study.fitting = number
                 _fit(data, study, memory, number, following)
                 trainer.updates += len(chosen)
 
