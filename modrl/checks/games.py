@@ -51,11 +51,12 @@ def seeding(game: BaseGame) -> Iterator[Finding]:
             plays.append(_episode(session, number, presses, clock))
             if len(plays[-1][0]) == 1:
                 break
-    differing = []
+    differing, start_alike = [], True
     with Session(game, 0, TUNE) as session:
         for number, (seen, first) in reversed(list(enumerate(plays))):
             again, other = _episode(session, number, presses, iter(range(len(seen) - 1)))
             differing += [(first, other)] * (again != seen)
+            start_alike &= again[0] == seen[0]
     if not differing:
         return
     fix = (
@@ -68,6 +69,15 @@ def seeding(game: BaseGame) -> Iterator[Finding]:
         fix = "Take all chance from rng, as in modrl.below(rng, 6), and none from random or np.random."
         if fields:
             fix = f"After reset, these fields differ: {', '.join(fields)}. Set each in reset. {fix}"
+    if isinstance(game, GymnasiumGame) and (carried := game.interface.carried):
+        left = ", ".join(".".join(map(str, place)) for place in carried[:5])
+        kept = f"After reset, these attributes are as the last episode left them: {left}."
+        if start_alike and 2 * len(differing) <= len(plays):  # Such as a sticky action.
+            yield Finding(
+                "warning", "seeding", f"Some episodes depend on the one before. {kept} Set them in reset."
+            )
+            return
+        fix = f"{kept} {fix}"
     yield Finding("error", "seeding", f"The same seed and buttons gave two different episodes. {fix}")
 
 

@@ -1,6 +1,7 @@
 """An ordinary environment that follows Gymnasium's conventions, in many variants."""
 
 import random
+from types import SimpleNamespace
 
 import gymnasium
 import numpy as np
@@ -111,3 +112,15 @@ class Tipped(gymnasium.RewardWrapper):
 
     def reward(self, reward):
         return reward + min(self.tips)
+
+
+class Sticky(Meadow):
+    """Now and then it repeats the last move, even one from the episode before."""
+
+    def __init__(self, **options):
+        super().__init__(**options)
+        self.pad = SimpleNamespace(last=0)
+
+    def step(self, action):
+        self.pad.last = action if self.roll(3) else self.pad.last
+        return super().step(self.pad.last)

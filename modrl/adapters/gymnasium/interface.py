@@ -61,6 +61,8 @@ class Interface:
         self.reported = Signals(found, stated, _rewarded(config), others)
         self.signals += self.reported.names
         self.endings = Endings(found.clears or bool(metadata.get("clears")), _names(metadata, "failures"))
+        self.carried = found.carried
+        """The whole numbers in it that a reset leaves as the last episode had them."""
         drawn = found.draws | ({PYTHON, NUMPY} if metadata.get("global_random") else set())
         self.habits = {
             *drawn,

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from modrl.adapters.effort import Effort, effort
+from modrl.adapters.gymnasium.carrying import Place, find_carried
 from modrl.adapters.gymnasium.layers import generator_of, is_patched, layers, module_of, parts, peel
 from modrl.adapters.gymnasium.masks import Probe
 from modrl.rng import noting_draws
@@ -33,6 +34,8 @@ class Findings:
     """The global generators that it seeded or drew from,"""
     draws_in_steps: set[str] = field(default_factory=set)
     """and those that it did so in `step`."""
+    steps: int = 0
+    carried: list[Place] = field(default_factory=list)
     has_own_generator: bool = False
     """Whether it holds a generator other than Gymnasium's `np_random`."""
 
@@ -47,6 +50,8 @@ def probe(sample: Any, *, masks: bool) -> Findings:
     if found.draws:  # Another thread's draw is unlikely to come twice.
         _play(sample, again := Findings(found.words), masks, until=found.draws)
         found.draws &= again.draws
+    if found.steps >= _GLANCE[0]:  # A slow environment is spared further resets.
+        found.carried = find_carried(env, masks=masks)
     own = generator_of(env)
     found.has_own_generator = isinstance(own, np.random.RandomState) or any(
         isinstance(value, random.Random | np.random.Generator | np.random.RandomState) and value is not own
@@ -57,7 +62,7 @@ def probe(sample: Any, *, masks: bool) -> Findings:
 
 
 def _play(sample: Any, found: Findings, masks: bool, until: set[str] | None = None) -> None:
-    (env, limit), started, steps = peel(sample), time.monotonic(), count(1)
+    (env, limit), started = peel(sample), time.monotonic()
     otherwise = _GLANCE if effort.get() is Effort.GLANCE else _LONG if "random" in found.words else _SHORT
 
     def has_seen_enough(info: Any) -> bool:
@@ -66,7 +71,8 @@ def _play(sample: Any, found: Findings, masks: bool, until: set[str] | None = No
             if isinstance(signals := info.get("signals"), Mapping):
                 found.signals = (found.signals or {}) | dict.fromkeys(signals)
         most, seconds = _LONG if found.signals is not None or found.words & _REPORTS else otherwise
-        return next(steps) > most or time.monotonic() - started > seconds
+        found.steps += 1
+        return found.steps > most or time.monotonic() - started > seconds
 
     with suppress(Exception):  # Random play may break a game's rules. Any true fault shows in training.
         actions, legal = deepcopy(env.action_space), Probe(env, obeyed=masks)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from modrl.adapters.gymnasium import carrying
 from modrl.adapters.gymnasium.layers import generator_of
 from modrl.adapters.gymnasium.player import Player
 from modrl.adapters.gymnasium.statistics import Statistics
@@ -28,11 +29,15 @@ class TrainingPlayer(Player):
     _first_seed: int | None = None
     _origin: tuple[int, Any] = (-1, None)
     """The latest episode, and the state of `np_random` before it unless it was seeded."""
+    _carried: tuple[int, Any] = (-1, ())
+    """The latest episode, and the numbers that the environment carried into it."""
 
     def start(self) -> Engine:
         return replace(super().start(), history=self)
 
     def _reset_env(self, seed: int | None) -> Any:
+        if self.interface.carried or self._carried[1]:
+            self._carry_in()
         if self._reseeds or self.interface.reseeds:
             return super()._reset_env(seed)
         if self._origin[0] != (episode := self._episode()):
@@ -43,14 +48,23 @@ class TrainingPlayer(Player):
             self._first_seed = seed
         return super()._reset_env(seed if self._origin[1] is None else None)
 
+    def _carry_in(self) -> None:
+        if self._carried[0] == (episode := self._episode()):
+            carrying.write(self._base, self._carried[1])
+        else:
+            self._carried = episode, carrying.read(self._base, self.interface.carried)
+
     def _chance(self) -> Mapping[str, Any]:
         generator = generator_of(self._base)
         return generator.bit_generator.state if isinstance(generator, np.random.Generator) else {}
 
     def bookmark(self, midway: bool) -> dict[str, np.ndarray]:
         """Return what `resume` needs beside the presses."""
-        noted = [float(self.exchange.reward) if midway else 0.0, self._first_seed, self._origin]
-        text = json.dumps(literals.encode([*noted, None if self._first_seed is None else self._chance()]))
+        noted: list[Any] = [float(self.exchange.reward) if midway else 0.0, self._first_seed, self._origin]
+        noted.append(None if self._first_seed is None else self._chance())
+        if self.interface.carried:
+            noted.append(self._carried if midway else (-1, carrying.read(self._base, self.interface.carried)))
+        text = json.dumps(literals.encode(noted))
         return {
             "features": self.features[: len(self.features) * midway].copy(),
             "moment": np.frombuffer(text.encode(), np.uint8),
@@ -74,7 +88,7 @@ class TrainingPlayer(Player):
         self._holding_still = False
         hand_back()
         if not exact:
-            self._first_seed, self._origin = None, (-1, None)
+            self._first_seed, self._origin, self._carried = None, (-1, None), (-1, ())
         return exact
 
     def _go_to(
@@ -84,11 +98,13 @@ class TrainingPlayer(Player):
         statistics: dict[str, Any],
     ) -> bool:
         moment = literals.decode(json.loads(bookmark["moment"].tobytes()))
-        reward, self._first_seed, self._origin, chance = moment
+        reward, self._first_seed, self._origin, chance, *carried = moment
+        self._carried = carried[0] if carried else (-1, ())
         self._holders.write(statistics)
         if self._first_seed is not None and (self._origin[1] is not None or not replay):
             self._guarded(self._taken, super()._reset_env)(self._first_seed)  # It may set up much by it.
         if not replay:
+            carrying.write(self._base, self._carried[1])
             if chance:
                 self._base.np_random.bit_generator.state = chance
             return True

@@ -12,10 +12,10 @@ from meadow import Altered, Meadow
 import modrl
 from modrl.adapters.gymnasium import game as adapter
 from modrl.adapters.gymnasium.retrying import Retries
-from modrl.catalog import make_agent
+from modrl.catalog import make_agent, make_game
 from modrl.checks.games import seeding
 from modrl.runs.scoring import score
-from modrl.session import Session
+from modrl.session import TRAIN, Session
 
 CHANCES = ["np_random", "own", "random", "reseeded", "numpy"]
 LEARNERS = {
@@ -88,11 +88,11 @@ class Fickle(Meadow):
 
     def __init__(self, locked=False):
         super().__init__(chance="own")
-        self.played, self.lock = 0, threading.Lock() if locked else None
+        self.played, self.lock = [], threading.Lock() if locked else None
 
     def reset(self, *, seed=None, options=None):
-        self.played += 1
-        return super().reset(seed=self.played)
+        self.played.append(seed)
+        return super().reset(seed=len(self.played))
 
 
 def test_an_episode_that_plays_differently_is_dropped():
@@ -160,3 +160,23 @@ def test_metadata_seeds_a_game_whose_draws_a_probe_would_miss():
         return modrl.train(env=env, steps=3200)
 
     assert_same(trained(), trained())
+
+
+@pytest.mark.parametrize("chance", ["np_random", "own"])
+def test_a_number_that_outlasts_a_reset_is_carried_through_a_stop(chance):
+    game = make_game(modrl.Config(game="meadow:Sticky", options={"chance": chance, "max_episode_steps": 3}))
+    whole, stopped = Session(game, 0, TRAIN), Session(game, 0, TRAIN)
+    for move in np.random.default_rng(0).integers(4, size=60):
+        bookmark, stopped = stopped.bookmark(), Session(game, 0, TRAIN)
+        assert stopped.resume(bookmark)
+        for session in whole, stopped:
+            if not session.exchange.playing:
+                session.begin()
+            session.buttons[0] = move
+            session.step()
+        assert np.array_equal(whole.features, stopped.features)
+
+
+def test_a_check_warns_of_a_number_that_outlasts_a_reset():
+    (finding,) = seeding(make_game(modrl.Config(game="meadow:Sticky", options={"chance": "own"})))
+    assert (finding.level, "pad.last" in finding.message) == ("warning", True)
