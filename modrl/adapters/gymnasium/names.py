@@ -1,10 +1,12 @@
 """From the name in a config to a Gymnasium environment's spec and constructor."""
 
+import re
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from difflib import get_close_matches
 from importlib import import_module
-from importlib.metadata import entry_points
+from importlib.metadata import Distribution, distributions, entry_points
+from importlib.util import find_spec
 from types import ModuleType
 from typing import Any
 
@@ -15,9 +17,12 @@ from modrl.errors import InputError, inside, unknown
 from modrl.game import BaseGame, GameFactory
 from modrl.usercode.loading import import_beside, import_named, using
 from modrl.usercode.plugins import installed
+from modrl.usercode.sealing import is_sealed
 
 INSTANCE = "an instance of "
 """Starts the name of a game that only its instance can play."""
+_ID = re.compile(r"([A-Za-z0-9]+)(?:[-/_].*)?-v\d+")
+_FILLERS = ("gym", "gymnasium", "env", "envs", "py")
 _FROM_A_SCRIPT = "If a script registers it, open its run in Python with modrl.load(RUN, env=...)."
 
 
@@ -35,6 +40,8 @@ def find(name: str, places: Mapping[str, str]) -> tuple[EnvSpec, ModuleType | No
     with using(home):
         if key not in gymnasium.registry and key not in members:
             _register_declared(module, key)
+        if not colon and key not in gymnasium.registry:
+            _register_namesakes(key)
         if key in gymnasium.registry:
             return gymnasium.registry[key], home
         if _is_environment(members.get(key)):
@@ -54,6 +61,28 @@ def _register_declared(module: str, key: str) -> None:
             with namespace(space) if space and "/" in key else nullcontext():
                 if callable(register := entry.load()):
                     register()
+
+
+def _register_namesakes(key: str) -> None:
+    """Register the ids of the installed Gymnasium packages that have the name with which an id starts."""
+    if not (parsed := _ID.fullmatch(key)):
+        return
+    for package in distributions():
+        words = re.split("[-_.]", (package.name or "").lower())
+        if (
+            "".join(word for word in words if word not in _FILLERS) == parsed[1].lower()
+            and _is_for_gymnasium(package)
+            and not is_sealed(str(package.locate_file("")))
+            and find_spec(module := "_".join(words))
+        ):
+            import_module(module)
+            if key not in gymnasium.registry:
+                _register_declared(module, key)
+
+
+def _is_for_gymnasium(package: Distribution) -> bool:
+    needs = (re.match(r"gymnasium\b", needed, re.IGNORECASE) for needed in package.requires or ())
+    return any(needs) or bool(package.entry_points.select(group="gymnasium.envs"))
 
 
 def _unknown(module: str, key: str, members: Mapping[str, Any]) -> InputError:

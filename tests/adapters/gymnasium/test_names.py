@@ -98,3 +98,18 @@ def test_options_cannot_name_another_game_through_a_registered_function():
     gymnasium.register("Mine-v0", make, kwargs={"game": "fruit"})
     with pytest.raises(modrl.InputError, match=r"options\.game"):
         modrl.train({"game": "Mine-v0", "options": {"game": "bunny"}}, steps=0)
+
+
+@pytest.mark.parametrize("declares", [True, False])
+def test_a_bare_id_is_found_in_the_gymnasium_package_of_its_name(arcade, declares):
+    (declared := arcade / "arcade-1.0.dist-info").mkdir()
+    (declared / "METADATA").write_text("Name: Arcade\nVersion: 1.0\n")
+    with pytest.raises(modrl.InputError, match="unknown game"):
+        modrl.train("Arcade/World-v1", steps=3)
+    assert "arcade" not in sys.modules
+    if declares:
+        (declared / "entry_points.txt").write_text("[gymnasium.envs]\nArcade = arcade.ids:register\n")
+    else:
+        (declared / "METADATA").write_text("Name: Arcade\nVersion: 1.0\nRequires-Dist: gymnasium>=1\n")
+        (arcade / "arcade/__init__.py").write_text("from arcade.ids import register\nregister()\n")
+    assert modrl.evaluate(modrl.train("Arcade/World-v1", steps=3), 1).return_mean == 4
