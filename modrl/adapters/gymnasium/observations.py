@@ -5,9 +5,9 @@ import struct
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from enum import Enum, auto
-from functools import partial
+from functools import partial, reduce
 from itertools import pairwise
-from operator import itemgetter
+from operator import iconcat, itemgetter
 from typing import Any
 
 import numpy as np
@@ -212,6 +212,7 @@ def _leaf_writer(leaf: Leaf, features: np.ndarray, check: Check) -> Callable[[An
     lenient, exact = check is Check.SIZE, check is Check.SHAPE and target.size > 1
 
     own: Any = numbers[leaf.place]
+    write_rows = _rows_writer(target) if len(shape) > 1 and target.size else None
 
     def write_number(value: Any) -> None:
         try:
@@ -221,6 +222,8 @@ def _leaf_writer(leaf: Leaf, features: np.ndarray, check: Check) -> Callable[[An
 
     def write_array(value: Any) -> None:
         if type(value) is not array or value.dtype is not dtype or value.shape != shape:
+            if type(value) is list and write_rows and write_rows(value):
+                return
             value = np.asarray(value)
             if not lenient and value.dtype.kind not in "biuf":
                 raise TypeError
@@ -244,3 +247,25 @@ def _leaf_writer(leaf: Leaf, features: np.ndarray, check: Check) -> Callable[[An
     if len(shape) == 1 and dtype == np.float32:
         return write_floats
     return write_array if shape else write_number
+
+
+def _rows_writer(target: np.ndarray) -> Callable[[list[Any]], bool]:
+    """Return a quick writer of nested lists of whole numbers below 256. It gives up at the first others."""
+    staged, shape = bytearray(target.size), target.shape
+    cells, fits = np.frombuffer(staged, np.uint8).reshape(shape), True
+    lengths = [[length] * math.prod(shape[:axis]) for axis, length in enumerate(shape)][1:]
+
+    def write(rows: list[Any]) -> bool:
+        nonlocal fits
+        try:
+            for wanted in lengths:
+                if not fits or [*map(len, rows)] != wanted:
+                    return False
+                rows = reduce(iconcat, rows, [])
+            staged[:] = rows
+            target[...] = cells
+        except (TypeError, ValueError):
+            fits = False
+        return fits
+
+    return write

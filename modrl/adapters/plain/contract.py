@@ -14,7 +14,7 @@ def plain_game(
     *,
     start: Callable[..., Any],
     step: Callable[..., Any],
-    observe: Callable[[Any], Mapping[str, Any]],
+    observe: Callable[[Any], Any],
     keys: Any = None,
     buttons: Any = None,
     score: Callable[[Any], Any] | None = None,

@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 import gymnasium
 import numpy as np
 
+from modrl.adapters.plain import symbols
 from modrl.adapters.plain.controls import Controls
 from modrl.adapters.plain.inferring import Shape
 from modrl.errors import GameError, unknown
@@ -21,13 +22,25 @@ _SAMPLING_SECONDS = 3.0
 _REWARDS = ("reward", "score")
 
 
+@dataclass(frozen=True)
+class Sampled:
+    """What random play has shown of a game."""
+
+    space: gymnasium.Space
+    signals: list[str]
+    symbolic: dict[Any, bool]
+    """The entries that are boards of symbols, and whether each has characters."""
+    lone: bool
+    """Whether `observe` returns a board in place of a dict."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Rules:
     """The arguments of `plain_game`, checked."""
 
     start: Callable[..., Any]
     step: Callable[[Any, Any], Any]
-    observe: Callable[[Any], Mapping[str, Any]]
+    observe: Callable[[Any], Any]
     controls: Controls
     score: Callable[[Any], Any] | None
     won: Callable[[Any], Any] | None
@@ -38,8 +51,8 @@ class Rules:
     frame_skip: int
     max_frames: int | None
     examples: Mapping[str, Mapping[str, Any]]
-    sampled: dict[str, tuple[gymnasium.Space, list[str]]] = field(default_factory=dict)
-    """The observation space and the signals, for each set of options that has been played."""
+    sampled: dict[str, Sampled] = field(default_factory=dict)
+    """For each set of options that has been played."""
 
 
 class PlainEnv(gymnasium.Env):
@@ -59,14 +72,20 @@ class PlainEnv(gymnasium.Env):
         if (key := repr(options)) not in rules.sampled:
             with GlobalGenerators(0):
                 rules.sampled[key] = self._sample()
-        self.observation_space, signals = rules.sampled[key]
-        self.metadata = self.metadata | {"signals": signals}
+        sampled = rules.sampled[key]
+        self.observation_space = sampled.space
+        self._observe = symbols.numeric_observer(rules.observe, sampled.symbolic, lone=sampled.lone)
+        boards = {
+            str(name): {"labels": symbols.LABELS * written} for name, written in sampled.symbolic.items()
+        }
+        self.metadata = self.metadata | {"signals": sampled.signals} | ({"boards": boards} if boards else {})
 
-    def _sample(self) -> tuple[gymnasium.Space, list[str]]:
+    def _sample(self) -> Sampled:
         """Play at random, to see what the observations hold and which signals there are."""
         rules, shape, chance = self.rules, Shape("observe(game)"), np.random.default_rng(0)
         deadline, over = time.monotonic() + _SAMPLING_SECONDS, True
         signals = dict.fromkeys(["won"] * bool(rules.won) + ["lost"] * bool(rules.lost))
+        self._observe, symbolic = rules.observe, dict[Any, bool]()
         for step in range(SAMPLED_STEPS[1]):
             if over:
                 (observation, info), over = self.reset(seed=step), False
@@ -74,10 +93,11 @@ class PlainEnv(gymnasium.Env):
                 action = rules.controls.any_of(info.get("action_mask"), chance)
                 observation, _, terminated, truncated, info = self.step(action)
                 signals, over = signals | self._totals | info.get("signals", {}), terminated or truncated
-            if not isinstance(observation, Mapping):
-                raise GameError(
-                    f'observe returned {observation!r:.80}. Return a dict, such as {{"x": game.x}}.'
-                )
+            lone, observation = not isinstance(observation, Mapping), dict(symbols.as_dict(observation))
+            for key, value in observation.items():
+                if key in symbolic or symbols.is_symbolic(value):
+                    observation[key] = symbols.as_numbers(value, key)
+                    symbolic[key] = symbolic.get(key) or symbols.has_characters(value)
             shape.see(observation, step)
             for kind, example in rules.examples.items() if step == 0 else ():
                 if not shape.entries or kind not in shape.entries:
@@ -91,7 +111,7 @@ class PlainEnv(gymnasium.Env):
                 f'one such object, as in examples={{{kind!r}: {{"dx": 0.0, "dy": 0.0}}}}.'
             )
         self.game = None
-        return shape.space(), [name for name in signals if name != "reward"]
+        return Sampled(shape.space(symbolic), [name for name in signals if name != "reward"], symbolic, lone)
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
@@ -102,7 +122,7 @@ class PlainEnv(gymnasium.Env):
         if self.game is None:
             raise GameError("start returned None. Return the object that holds one episode's state.")
         self._keep_score(self.rules.score(self.game) if self.rules.score else {})
-        return self.rules.observe(self.game), self.info_of(self.game)
+        return self._observe(self.game), self.info_of(self.game)
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         rules, game = self.rules, self.game
@@ -120,7 +140,7 @@ class PlainEnv(gymnasium.Env):
         score = rules.score(game) if rules.score else self._score
         if won or lost or cut or score != self._score:
             return self._eventful(score, bool(won), lost, cut)
-        return rules.observe(game), 0.0, False, False, self.info_of(game) if rules.legal else {}
+        return self._observe(game), 0.0, False, False, self.info_of(game) if rules.legal else {}
 
     def _eventful(self, score: Any, won: bool, lost: Any, cut: bool) -> tuple[Any, float, bool, bool, Any]:
         """Finish a step in which the score has changed, or the episode has ended."""
@@ -133,7 +153,7 @@ class PlainEnv(gymnasium.Env):
             self._report_ending(info, won, lost)
             if totals.keys().isdisjoint(_REWARDS):
                 reward = won - bool(lost)
-        return self.rules.observe(self.game), reward or 0.0, over, cut and not over, info
+        return self._observe(self.game), reward or 0.0, over, cut and not over, info
 
     def _keep_score(self, score: Any) -> dict[str, Any]:
         self._score = dict(score) if isinstance(score, dict) else score
@@ -184,4 +204,5 @@ class PlainEnv(gymnasium.Env):
     @classmethod
     def decide(cls, agent: Any, game: Any) -> Any:
         """Return what an agent presses in a game that the user's own program runs, ready for `step`."""
-        return cls.rules.controls.pressed(agent.act(cls.rules.observe(game), cls.info_of(game)))
+        observation = symbols.numeric(cls.rules.observe(game))
+        return cls.rules.controls.pressed(agent.act(observation, cls.info_of(game)))

@@ -1,7 +1,7 @@
 """Working out an observation space from the dicts that a plain game gives in a little play."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from numbers import Integral, Real
 from typing import Any
 
@@ -50,7 +50,7 @@ class Shape:
             pass
         raise GameError(
             f"{self.place} was {value!r:.80} at step {step}, which is not a number. Give a number, a list of "
-            "numbers, or for objects a list of dicts."
+            "numbers, a board as rows of one length, or for objects a list of dicts."
         )
 
     def _widen(self, kind: str, low: Any, high: Any) -> None:
@@ -61,7 +61,7 @@ class Shape:
         if self.form not in (None, form):
             raise GameError(
                 f"{self.place} changed its form at step {step}, to {value!r:.80}. Keep a list of numbers at "
-                "one length. For things that come and go, give a list of dicts."
+                "one length, and a board at one size. For things that come and go, give a list of dicts."
             )
         self.form = form
 
@@ -85,10 +85,11 @@ class Shape:
         entries = (self.entries or {}).items()
         return [key for key, shape in entries if shape.form is list and shape.entries is None]
 
-    def space(self) -> spaces.Space:
+    def space(self, coded: Collection[Any] = ()) -> spaces.Space:
+        """The entries in `coded` hold codes, which are whole however far apart they lie."""
         if self.form in (dict, list):
             inner = spaces.Dict(
-                [(key, _entry(self, key, shape)) for key, shape in (self.entries or {}).items()]
+                [(key, _entry(self, key, shape, key in coded)) for key, shape in (self.entries or {}).items()]
             )
             return inner if self.form is dict else spaces.Sequence(inner)
         if self.kinds == {"b"}:
@@ -97,7 +98,9 @@ class Shape:
         return spaces.Box(-np.inf, np.inf, self.form, np.int64 if whole else np.float64)
 
 
-def _entry(owner: Shape, key: Any, shape: Shape) -> spaces.Space:
+def _entry(owner: Shape, key: Any, shape: Shape, coded: bool) -> spaces.Space:
+    if coded:
+        return spaces.Box(-np.inf, np.inf, shape.form, np.int64)
     if owner.form is list and key in _NOT_NUMBERS:
         return spaces.Box(-np.inf, np.inf, (4,) * (key == "box"), np.float64 if key == "box" else np.int64)
     return shape.space()
