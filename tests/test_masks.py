@@ -56,7 +56,7 @@ def test_no_learner_or_gate_takes_an_illegal_action(tables, joint):
 
 
 def test_sampling_checking_and_the_closing_random_play_keep_to_legal_actions():
-    config = modrl.load_config({"game": "masked:Strict", "steps": 500, "modules": MODULES})
+    config = modrl.load_config({"game": "masked:Strict", "steps": 500, "values": "table", "modules": MODULES})
     agent = modrl.train(config)
     assert agent.config.learner["ranges"]["noise"][0] < -2
     assert appraise(agent).random_return_mean < 0

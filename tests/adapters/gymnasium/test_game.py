@@ -15,6 +15,8 @@ from modrl.adapters.wrapping import describe
 from modrl.catalog import make_game
 from modrl.session import SCORE, Session
 
+TABLE = {"game": "CartPole-v1", "values": "table"}
+
 
 class Counter(gymnasium.Env):
     """Counts its steps. `outcome(count)` gives the observation and the reward."""
@@ -57,7 +59,7 @@ def test_an_episode_of_a_scoring_stream_depends_only_on_its_number():
 
 
 def test_one_seed_gives_one_agent():
-    first, second, other = (modrl.train("CartPole-v1", steps=1000, seed=seed).arrays() for seed in (1, 1, 2))
+    first, second, other = (modrl.train(TABLE, steps=1000, seed=seed).arrays() for seed in (1, 1, 2))
     assert np.array_equal(first["q"], second["q"])
     assert not np.array_equal(first["q"], other["q"])
 
@@ -76,7 +78,7 @@ def test_an_environment_states_its_version():
 
 
 def test_sampled_ranges_are_saved(folder):
-    agent = modrl.train("CartPole-v1", steps=500, out="run")
+    agent = modrl.train(TABLE, steps=500, out="run")
     loaded = modrl.load("run")
     assert sorted(loaded.config.learner["ranges"]) == ["obs1", "obs3"]
     assert modrl.evaluate(loaded, 5) == modrl.evaluate(agent, 5)
@@ -84,7 +86,7 @@ def test_sampled_ranges_are_saved(folder):
 
 def test_a_stray_observation_counts_as_the_nearest_bin_with_one_warning():
     with pytest.warns(UserWarning, match="obs0 was 9, outside") as caught:
-        agent = modrl.train(env=Counter(lambda count: (9, 0.0), length=5), steps=50)
+        agent = modrl.train({"values": "table"}, env=Counter(lambda count: (9, 0.0), length=5), steps=50)
         modrl.evaluate(agent, 2)
     assert len(caught) == 1
     assert agent.arrays()["state"].tolist() == [4, 7]
