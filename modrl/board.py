@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from modrl.errors import InputError
+from modrl.errors import InputError, unknown
 
 MAX_CELLS = 65_536
 """The most numbers in all of a game's boards, counting every channel."""
@@ -116,8 +116,9 @@ class Board:
             return int(str(given))
         if isinstance(given, str) and given in self.labels:
             return self.labels.index(given)
-        labels = f", or one of {', '.join(map(repr, self.labels))}" * bool(self.labels)
-        raise InputError(f"the board has no value {given!r:.80} for its player. Give a whole number{labels}.")
+        if isinstance(given, str) and self.labels:
+            raise unknown("label", given, self.labels, "the board's player")
+        raise InputError(f"the board has no value {given!r:.80} for its player. Give a whole number.")
 
 
 def _is_whole(given: object) -> bool:

@@ -5,6 +5,7 @@ four things rebuild any moment of it, so no game's state is ever saved.
 """
 
 import math
+import mmap
 import warnings
 import weakref
 from collections.abc import Callable, Mapping
@@ -30,6 +31,8 @@ _PLAYER = 1 << 32
 _EPISODE_BITS = 24
 
 _ALL_LANES = 2**WIDTH - 1
+_FIRST_LOOKS = 1024
+_ANYTHING = [-math.inf, math.inf, 0]
 _MOST_SKIPPED = 30
 """In a compiled game, looking for strays in every step would take a tenth of the time."""
 
@@ -70,20 +73,25 @@ EXCHANGE = record(*_EXCHANGE_FIELDS)
 
 def new_exchanges(count: int) -> np.ndarray:
     """Return exchanges side by side, for a kernel that plays several copies of a game."""
-    return np.zeros(count, EXCHANGE)
+    # Unlike a large NumPy array, this takes memory only where it is used.
+    return np.frombuffer(mmap.mmap(-1, count * EXCHANGE.itemsize, access=mmap.ACCESS_COPY), EXCHANGE)
 
 
 @helper
 def _inspect(exchange: Record) -> None:
     """Call `stray` if a feature is NaN, or has a value that its declaration rules out.
 
-    A compiled game with a mask comes here in every step, so that the others pay nothing for masks.
+    A compiled game with a mask comes here in every step, so that the others pay nothing for masks. Its
+    boards are then passed over in most steps.
     """
     out_of_line()
     if exchange.masker:
         call(exchange.masker, exchange)
     allowed, fine = view(exchange.allowed, np.float32), _ALL_LANES
-    for i in range(0, exchange.feature_count, WIDTH):
+    count = exchange.feature_count
+    if exchange.masker and exchange.observed > _FIRST_LOOKS and exchange.observed % (_MOST_SKIPPED + 1):
+        count = exchange.nan_count
+    for i in range(0, count, WIDTH):
         values = load(exchange.features, i)
         low, high = load(allowed, 3 * i), load(allowed, 3 * i + WIDTH)
         fraction = maximum((values - floor(values)) * load(allowed, 3 * i + 2 * WIDTH), splat(0))
@@ -270,19 +278,29 @@ class Buffers:
         self._owner = Owner()
 
     def _watch_features(self, report: Callable[[BaseGame, str, float], None]) -> None:
-        """Have `report` called for a feature that is NaN, or the first time that it leaves its values."""
+        """Have `report` called for a feature that is NaN, or the first time that it leaves its values.
+
+        A board counts as one feature, since what one of its cells has held may come to any.
+        """
         game, features = self.game, self.features
         declared = np.zeros((padded(len(features)), 3), np.float32)
         with np.errstate(over="ignore"):
             declared[: len(features)] = [(f.low, f.high, f.whole) for f in game.all_features.values()]
-        allowed = declared.reshape(-1, WIDTH, 3).transpose(0, 2, 1).copy()
+        by_lane = declared.reshape(-1, WIDTH, 3).transpose(0, 2, 1)
+        allowed, names = by_lane.copy(), list(game.all_features)
 
         def stray() -> int:
-            for i, (name, value) in enumerate(zip(game.all_features, features.tolist(), strict=True)):
-                low, high, whole = limits = allowed[i // WIDTH, :, i % WIDTH]
-                if not low <= value <= high or (whole and value % 1 > 0):
-                    report(game, name, value)
-                    limits[:] = -math.inf, math.inf, 0
+            low, high, whole = declared[: len(features)].T
+            with np.errstate(invalid="ignore"):
+                strays = ~((low <= features) & (features <= high)) | (whole * (features % 1) > 0)
+            for i in np.flatnonzero(strays).tolist():
+                if declared[i].tolist() != _ANYTHING or math.isnan(features[i]):
+                    report(game, names[i], float(features[i]))
+                    alike = next((c for c in game.cells.values() if c.start <= i < c.stop), slice(i, i + 1))
+                    declared[alike] = _ANYTHING
+                    if names[i] in game.strayed:
+                        game.strayed.update(names[alike])
+            allowed[...] = by_lane
             return 0
 
         self._owner.link(self.exchange, "allowed", allowed)
@@ -336,9 +354,11 @@ def _note_stray(exchange: Record, game: BaseGame, name: str, value: float) -> No
         when = moment(exchange.episode, exchange.length)
         raise GameError(f"the feature {name} is NaN{when}. Fix the game, then resume the run.")
     if name in game.features and game.strayed.isdisjoint(game.features):
+        place = list(game.features).index(name)
+        board = next((key for key, cells in game.cells.items() if cells.start <= place < cells.stop), None)
         warnings.warn(
-            f"{name} was {value:g}, outside its declared range of {_declared(game.features[name])}. "
-            "In a table, such values count as the nearest bin.",
+            f"{f'a cell of {board}' if board else name} was {value:g}, outside its declared range of "
+            f"{_declared(game.features[name])}. In a table, such values count as the nearest bin.",
             stacklevel=1,
         )
     game.strayed.add(name)

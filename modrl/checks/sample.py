@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from modrl.game import RUNNING, BaseGame, random_presses
+from modrl.game import RUNNING, BaseGame, Feature, random_presses
 from modrl.modules.sampling import within
 from modrl.session import TUNE, Session
 
 SECONDS = 3.0
 """About the longest that one stage of a check plays a slow game."""
+_MOST_NUMBERS = 10_000_000
+"""A game with large boards is sampled for fewer steps."""
 
 
 @dataclass
@@ -27,6 +29,7 @@ class Sample:
 
     def play(self, decide: Callable[[Session], None] | None, first_episode: int, steps: int) -> None:
         """Add steps at random, or with `decide` making nine decisions in ten. A fault keeps those so far."""
+        steps = min(steps, _MOST_NUMBERS // len(self.game.all_features))
         presses = random_presses(self.game, steps)
         with Session(self.game, 0, TUNE) as session:
             session.exchange.episode = first_episode
@@ -66,8 +69,15 @@ class Columns:
     ends: np.ndarray
 
     def describe_features(self) -> Iterator[dict[str, Any]]:
-        """The features of a kind of object are taken together, from the slots that are filled."""
-        columns = {name: (feature, self.features[name]) for name, feature in self.game.features.items()}
+        """A board's cells are taken together, and so are the filled slots of a kind of object."""
+        game = self.game
+        columns = {name: (feature, self.features[name]) for name, feature in game.ordinary_features.items()}
+        for board, place in game.cells.items():
+            cells = list(game.features)[place]
+            seen = [end for name in cells for end in _span(self.features[name]) or ()]
+            low, high = min(game.features[n].low for n in cells), max(game.features[n].high for n in cells)
+            unit = f"a board of {' x '.join(map(str, game.boards[board].shape))}"
+            columns[board] = Feature(low, high, game.features[cells[0]].whole, unit), np.array(seen)
         for kind, objects in self.game.objects.items():
             slots = [
                 (f"{kind}{slot}", self.features[f"{kind}{slot}_id"] != 0) for slot in range(objects.slots)

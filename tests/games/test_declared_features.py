@@ -24,6 +24,7 @@ def jumbled_levels(count):
     [
         ("fruit", {"fruits": 1}),
         ("bunny", {}),
+        ("snake", {}),
         ("platformer", {"stage": "dense"}),
         ("platformer", {"stage": "generated", "difficulty": 1, **EVERYTHING}),
         ("platformer", {"level": jumbled_levels(300), "frame_skip": 1, **EVERYTHING}),

@@ -23,9 +23,12 @@ from modrl.game import MAX_FEATURES
 from modrl.rng import GlobalGenerators
 from modrl.settings import Settings, convert
 
+FOUND = "found"
+"""How a run notes that an array is a board. Unlike `True`, it does not demand that the array is there."""
 _FRAMES = 64
 _MOST_VALUES, _MOST_SHADES = 64, 16
 """The most that a board shows of small whole numbers, and of fractions or colours."""
+_MOST_IN_TWO_LANES = 4
 _SMALLEST_SCREEN, _BRIGHT = 24 * 24, 128
 
 
@@ -50,7 +53,7 @@ class Grids:
             name: own[name] for name in self._unwrapped(sample) if isinstance(own, Mapping) and name in own
         }
         for name in stated:
-            if name not in self._leaves and stated[name] is not False:
+            if name not in self._leaves and stated[name] not in (False, FOUND):
                 raise unknown("array with rows", name, self._leaves, "boards")
         verdicts = {name: stated.get(name, own.get(name)) for name in self._leaves}
         fitting = {name: leaf for name, leaf in self._leaves.items() if _size(leaf) <= MAX_CELLS}
@@ -68,7 +71,7 @@ class Grids:
                     self.boards[name] = _board(leaf, _table(own.get(name)) | _table(verdict))
             elif _size(leaf) > MAX_FEATURES:
                 self.refusals[leaf.path] = _refusal(name, leaf, room)
-            self.settled[name] = stated.get(name, name in self.boards)
+            self.settled[name] = stated.get(name, name in self.boards and FOUND)
 
     def _unwrapped(self, sample: Any) -> list[str]:
         """Name the arrays that no wrapper has reshaped, so that the environment's word on them holds."""
@@ -112,7 +115,7 @@ def _plane(shape: tuple[int, ...], channels_first: bool) -> tuple[int, ...]:
 
 
 def _table(given: Any) -> dict[str, Any]:
-    if given is None or isinstance(given, bool):
+    if given in (None, FOUND) or isinstance(given, bool):
         return {}
     if not isinstance(given, Mapping):
         raise InputError(f'expected true, false or a table, as in {{player = "hero"}}, not {given!r:.80}.')
@@ -200,6 +203,8 @@ class _Evidence:
         values, area = self.values, math.prod(_plane(self.shape, self.first))
         if not np.isfinite(values).all():
             return False
+        if len(self.shape) == 2 and 2 in self.shape:  # More often a list of places.
+            return len(values) <= _MOST_IN_TWO_LANES
         fractions = bool((values % 1).any())
         coloured = fractions or _BRIGHT <= values.max(initial=0) <= 255
         if coloured and area >= _SMALLEST_SCREEN and math.prod(self.shape) // area in (1, 3, 4):
