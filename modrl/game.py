@@ -223,6 +223,11 @@ class BaseGame:
         """The name of each status."""
         return ["running", "cleared", self.cut, *self.failures]
 
+    @property
+    def first_failure(self) -> int:
+        """The lowest status that is known to be a loss. An environment's bare `terminated` may be a win."""
+        return FAILED + ("terminated" in self.failures[:1] and not self.clears)
+
     def start(self, exchange: Record, *, drawing: bool = False) -> Engine:
         """Make a running copy that works on the buffers of `exchange` (see `modrl.session`)."""
         raise NotImplementedError

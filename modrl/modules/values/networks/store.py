@@ -164,6 +164,7 @@ class Networks(Studious):
         self._rescale()
         done = min((steps - self.period) / own.decay_steps, 1)
         self._study.rate = own.learning_rate * (1 - done * (1 - own.decay_to))
+        self._study.first_failure = self.plan.game.first_failure
         left = max(1 - done / _CURIOUS, 0) if self._scaled else 1
         self._study.curiosity = own.curiosity * left * self.modules["exact"].any()
         try:

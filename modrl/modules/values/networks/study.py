@@ -10,7 +10,6 @@ from modrl.compiled import Record, fused, helper, kernel, out_of_line, record, s
 from modrl.compiled.links import ARRAY, view
 from modrl.compiled.memory import part, prefetch
 from modrl.compiled.vectors import WIDTH, load, splat, store
-from modrl.game import FAILED
 from modrl.modules.ballot import MAX_MODULES, ROW
 from modrl.modules.memory import NO_STEP, goes_on, key_at, present_at, recall, reward_at, step_at
 from modrl.modules.returns import lambda_return, state_value
@@ -49,6 +48,7 @@ STUDY = record(
     ("q", ARRAY),  # and for each module and each of those, `width` sums of its last layers.
     ("errors", ARRAY),
     *((name, "i8") for name in ("width", "sequences", "sequence_steps", "minibatch", "count", "store")),
+    ("first_failure", "i8"),  # The lowest status that costs `failure_cost`.
     ("fitting", "i8"),  # The module that is taking a step of Adam.
     ("tallied", "i8"),  # How many rows of the memory are in the pupils' sums.
     *((name, "f8") for name in ("rate", "curiosity", "failure_cost", "weight_decay", "averaging")),
@@ -161,7 +161,7 @@ def _add_targets(data: Record, study: Record, model: Record, player: Record, tra
                 reward = reward_at(memory, row, copy)
                 if study.curiosity and not ends:
                     reward += _bonus(data, study, number, key_at(memory, batch[i + 1], module)[0])
-                if step.status >= FAILED:
+                if step.status >= study.first_failure:
                     reward -= np.float32(
                         study.failure_cost * view(data.modules, MODULE)[number].scale / modules
                     )
