@@ -19,6 +19,13 @@ def check_size(settings: Learner, game: BaseGame, inputs: int, outputs: int, wei
     memory = memory_rows(settings) * (4 * (2 * padded(inputs) + len(game.buttons)) + outputs + STEP.itemsize)
     work = settings.batch * weights
     for key, count, what, limit, fix in (
+        (
+            "state",
+            len(settings.state or ()),
+            "features",
+            MAX_INPUTS,
+            "Name fewer, or publish a smaller board",
+        ),
         ("one_hot", inputs, "inputs", MAX_INPUTS, "Lower it"),
         ("kind", outputs, "values over all buttons", MAX_OUTPUTS, "Give the buttons fewer values"),
         ("hidden", weights, "weights", MAX_WEIGHTS, "Choose fewer or narrower layers"),
