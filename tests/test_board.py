@@ -166,6 +166,33 @@ def test_a_wrapped_environment_keeps_its_boards_unless_it_reshapes_them():
     assert make_game(config, FlattenObservation(modrl.GameEnv(game))).boards == {}
 
 
+def test_a_run_is_refused_once_a_channel_that_it_sees_has_moved(folder):
+    def with_channels(*names):
+        return modrl.GameEnv(dataclasses.replace(game, boards=game.boards | {"field": Board(2, 4, names)}))
+
+    modrl.train({"modules": {"a": {"state": ["field9"]}}}, env=modrl.GameEnv(game), steps=5, out="run")
+    assert modrl.load("run", env=with_channels("stone", "hero")).steps == 5
+    with pytest.raises(modrl.InputError, match="the board field has moved its channel rock"):
+        modrl.load("run", env=with_channels("hero", "rock"))
+
+
+def test_a_game_with_a_mask_still_finds_a_late_stray_in_its_board():
+    def legal(state, flags):
+        flags.go[1] = 0
+
+    def observe_map(state, features):
+        features.map[:] = state.map
+
+    session = Session(dataclasses.replace(game, legal=legal, observe=observe_map, objects={}, max_steps=2000))
+    session.begin()
+    for _ in range(1100):
+        session.step()
+    session.state.map[1, 1] = 7
+    with pytest.warns(UserWarning, match="a cell of map was 7"):
+        for _ in range(31):
+            session.step()
+
+
 def test_a_check_describes_a_board_in_one_row():
     report = check(
         modrl.load_config({"game": "snake", "modules": {"a": {"state": ["heading"]}}, "steps": 100})

@@ -16,6 +16,10 @@ def differences(saved: Uses, game: BaseGame) -> list[str]:
     for kind, slots in saved.slots.items():
         if now.slots.get(kind, slots) != slots:
             found.append(f"the objects {kind} had {slots} slots, and have {now.slots[kind]}")
+    for board, names in saved.channels.items():
+        new = now.channels.get(board, [])
+        if moved := [name for name in names if name in new and names.index(name) != new.index(name)]:
+            found.append(f"the board {board} has moved its channel {moved[0]}")
     found += reshaped(saved, now) or changed("feature", saved.features, now.features)
     found += [f"the signal {name} is gone" for name in saved.signals if name not in now.signals]
     return [*found, *changed("button", saved.buttons, now.buttons)]

@@ -39,6 +39,8 @@ class Uses(msgspec.Struct, kw_only=True):
     buttons: dict[str, dict[str, Any]] = field(default_factory=dict)
     slots: dict[str, int] = field(default_factory=dict)
     """For each kind of object that the agent sees."""
+    channels: dict[str, list[str]] = field(default_factory=dict)
+    """The names of them, for each board that the agent sees."""
 
 
 class Header(msgspec.Struct, kw_only=True):
@@ -70,6 +72,11 @@ def uses_of(game: BaseGame, features: Collection[str], signals: Collection[str])
             kind: int(objects.slots)
             for kind, objects in game.objects.items()
             if any(f"{kind}{objects.slots - 1}_{name}" in features for name in objects.published)
+        },
+        channels={
+            name: game.boards[name].channel_names
+            for name, cells in game.cells.items()
+            if any(cell in features for cell in list(game.features)[cells])
         },
     )
 
