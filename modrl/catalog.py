@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from modrl.agent import Agent
 from modrl.choosing.choice import choose
+from modrl.choosing.given import may_have_tables
 from modrl.config import paths
 from modrl.config.reading import Config, as_given, pinned, python_file, refuse_python_keys
 from modrl.errors import inside, unknown
@@ -32,6 +33,14 @@ LEARNERS = {
 
 def make_game(config: Config, env: Any = None) -> BaseGame:
     """Build the game that a config names, or wrap the Gymnasium instance `env`."""
+    return _for_learner(_build_game(config, env), config)
+
+
+def _for_learner(game: BaseGame, config: Config) -> BaseGame:
+    return game if may_have_tables(config) else dataclasses.replace(game, binned=False)
+
+
+def _build_game(config: Config, env: Any) -> BaseGame:
     config = pinned(config)
     with inside(config.source):
         found = None if env is not None else _find(config)
@@ -75,14 +84,15 @@ def make_agent(config: Config, seed: int = 0, env: Any = None) -> Agent:
     learner_for(config)  # Refuses an unknown one before the game is built.
     named = paths.relative_paths(config.options)
     with recording() if config.places or named else nullcontext(dict[str, str]()) as read:
-        game = make_game(config, env)
+        game = _build_game(config, env)
     with inside(config.source):
         chosen, choice = choose(config, game)
     learner = learner_for(chosen)
     if game.objects and learner is not learner_for(
         config
     ):  # Each seats an environment's objects its own way.
-        game = make_game(chosen, env)
+        game = _build_game(chosen, env)
+    game = _for_learner(game, chosen)
     options = {key: value for key, value in config.options.items() if key not in game.embedded}
     anchors = paths.anchors(paths.relative_paths(options), read)
     with inside(config.source):

@@ -166,6 +166,8 @@ class BaseGame:
     """Numbers that a run keeps, by which `departures` recognises the game."""
     instance: Any = field(default=None, compare=False, repr=False)
     """The user's own Gymnasium environment, if the game comes from that and not from a name."""
+    binned: bool = field(default=True, compare=False, repr=False)
+    """Whether its agent may have a table, for whose sake play warns of a value outside its range."""
     strayed: set[str] = field(default_factory=set, init=False, compare=False, repr=False)
     """The features that play has shown outside their declared values."""
 

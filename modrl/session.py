@@ -353,7 +353,7 @@ def _note_stray(exchange: Record, game: BaseGame, name: str, value: float) -> No
     if math.isnan(value):
         when = moment(exchange.episode, exchange.length)
         raise GameError(f"the feature {name} is NaN{when}. Fix the game, then resume the run.")
-    if name in game.features and game.strayed.isdisjoint(game.features):
+    if game.binned and name in game.features and game.strayed.isdisjoint(game.features):
         place = list(game.features).index(name)
         board = next((key for key, cells in game.cells.items() if cells.start <= place < cells.stop), None)
         warnings.warn(

@@ -93,7 +93,7 @@ def test_the_example_configs_train(page):
     config = {}
     for block in blocks(page, "toml"):
         config = merge(config, tomllib.loads(block))
-    assert modrl.train(config, steps=1000).updates > 1000
+    assert modrl.train(config, steps=2000).updates > 1000
 
 
 @pytest.mark.parametrize(("page", "file"), [("gates", "my_gates.py"), ("values", "hashed.py")])

@@ -65,6 +65,12 @@ def kinds_of(config: Config) -> set[str | None]:
     return {kind_of(name, table) for name, table in modules_of(config).items()}
 
 
+def may_have_tables(config: Config) -> bool:
+    """Return whether a config's modules are not all known to be of other kinds."""
+    kinds = [table.get("values", TABLE) for table in modules_of(config).values()]
+    return config.learner.get("kind", "q") == "q" and (not kinds or TABLE in kinds)
+
+
 def suits_ppo(config: Config) -> bool:
     """Return whether a config names no learner, and says nothing that only modules could use."""
     if config.modules or config.gate or config.bins or config.values:

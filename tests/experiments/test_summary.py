@@ -24,7 +24,7 @@ def series(method, curves, target=0.5, setting=None, every=10, updates=None):
         for seed, ys in curves.items()
     }
     steps = max(outcome.curve[-1]["steps"] for outcome in outcomes.values())
-    return Series(trial, None, SimpleNamespace(steps=steps), "clear_rate", outcomes)
+    return Series(trial, None, SimpleNamespace(total_steps=steps), "clear_rate", outcomes)
 
 
 def test_figures_match_hand_computed_values():

@@ -40,7 +40,8 @@ TABLES = {
 }
 CONFIGS = {
     "tables": TABLES,
-    "all": {},
+    "all": {"values": "table"},
+    "network": {"learner": {"epsilon": 0.3, "decay_steps": 600}, "values": "network"},
     "ppo": {"learner": {"kind": "ppo", "hidden": [8], "rollout_steps": 64}},
 }
 GROWTH = {

@@ -120,11 +120,12 @@ def test_act_plays_what_scoring_plays(ids, changes):
         assert (total, length) == (episode["reward"], episode["length"])
 
 
-@pytest.mark.parametrize("learner", ["q", "ppo"])
+@pytest.mark.parametrize("learner", ["table", "network", "ppo"])
 @pytest.mark.parametrize("only_objects", [False, True])
 def test_a_game_with_objects_learns_with_no_modules_listed(learner, only_objects):
     wrappers = [{"name": "gymnasium.wrappers:FilterObservation", "filter_keys": ["berry"]}] * only_objects
-    asked = {"game": "meadow:Meadow", "learner": {"kind": learner}, "wrappers": wrappers}
+    asked = {"game": "meadow:Meadow", "wrappers": wrappers}
+    asked |= {"learner": {"kind": "ppo"}} if learner == "ppo" else {"values": learner}
     assert modrl.evaluate(modrl.train(asked, steps=0), 50).return_mean < 2
     assert modrl.evaluate(modrl.train(asked, steps=20_000), 50).return_mean > 2.5
 

@@ -152,6 +152,17 @@ def test_a_network_that_diverges_names_the_cause_and_keeps_its_checkpoint(comman
     assert "learner.learning_rate" in err
 
 
+def test_a_diverged_agent_cannot_replace_its_checkpoint(folder):
+    config = modrl.load_config("Pendulum-v1", {"learner.learning_rate": 1e30})
+    agent = modrl.train(config, steps=1000, out="run")
+    for _ in range(2):
+        with pytest.raises(modrl.RunError, match="diverged"):
+            agent.learn(1000)
+    with pytest.raises(modrl.RunError, match="diverged"):
+        agent.save("run")
+    assert modrl.load("run").steps == 1000
+
+
 def test_a_killed_run_resumes_exactly(folder):
     often = (
         "import modrl.runs.training as t; t.CHECKPOINT_SECONDS = 0; from modrl.__main__ import main; main()"
