@@ -42,7 +42,7 @@ def test_one_module_for_each_thing_to_collect_goes_and_collects():
     ],
 )
 def test_the_choice_is_written_into_the_config(modules, tables, expected):
-    config = modrl.train(toys.config(modules, **tables), steps=0).config
+    config = modrl.train(toys.config(modules, values="table", **tables), steps=0).config
     assert {config.learner["bootstrap"], *(module["bootstrap"] for module in config.modules.values())} == {
         expected
     }

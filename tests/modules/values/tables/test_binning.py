@@ -14,7 +14,7 @@ STRAYS = st.sampled_from([np.inf, -np.inf, 3e38, -3e38])
 
 
 def states(state, bins, observations):
-    agent = make_agent(modrl.load_config(toys.config({"m": {"state": state}}, bins=bins)))
+    agent = make_agent(modrl.load_config(toys.config({"m": {"state": state}}, bins=bins, values="table")))
     session = Buffers(agent.game)
     for observation in observations:
         session.features[:4] = observation
