@@ -1,18 +1,22 @@
 """The usual faults of a config's modules. Each kind of values adds advice of its own."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
 from modrl.checks.findings import Finding
 from modrl.checks.sample import Columns
+from modrl.modules.agent import ModularAgent
 from modrl.modules.design import Design
 from modrl.modules.model import Model
+from modrl.modules.sight import Sight
 from modrl.modules.values.contract import Module
+from modrl.modules.values.tables.store import Tables
 
 DROWNING = 50
 """How many times larger one module's returns may be than another's, under a gate that compares them."""
+_MOST_NAMED = 8
 _COMPARING_GATES = ("sum", "highest", "w")
 
 
@@ -20,7 +24,17 @@ def describe(model: Model, module: Module) -> dict[str, Any]:
     """Describe a module. The keys that tables fill in are there for every kind of values."""
     shared = {"name": module.name, "values": module.settings.values, "copies": len(module.slots)}
     blank = {"tables": 0, "bins": {}, "open": [], "states": None, "sparse": False, "row_bytes": 0, "bytes": 0}
-    return shared | {"actions": model.design.actions} | blank | model.store_of(module).describe(module)
+    sight = Sight(model, module)
+    seen = {"inputs": sight.inputs, "objects": list(sight.objects), "boards": list(sight.boards)}
+    return shared | seen | {"actions": model.design.actions} | blank | model.store_of(module).describe(module)
+
+
+def describe_memory(agent: ModularAgent) -> dict[str, int] | None:
+    """Say how many steps training remembers at most, and what they take."""
+    if not (memory := agent.trainer.memory):
+        return None
+    steps = int(memory.record.capacity)
+    return {"steps": steps, "bytes": steps * memory.step_bytes}
 
 
 def earners(design: Design) -> dict[str, list[str]]:
@@ -35,9 +49,15 @@ def _presence(module: Module, slot: int | None, sample: Columns) -> np.ndarray:
     present = np.ones(len(sample.ends), bool)
     for name in module.conditions(slot, sample.features):
         present &= sample.features[name] != 0
-    if within := module.settings.within:
-        present &= sample.features[f"{module.settings.each}{slot}_distance"] <= within
+    if each := module.settings.each:
+        slots = range(module.pooled[each]) if slot is None else [slot]
+        present &= np.any([_in_view(module, f"{each}{own}", sample) for own in slots], axis=0)
     return present
+
+
+def _in_view(module: Module, slot: str, sample: Columns) -> np.ndarray:
+    near = sample.features[f"{slot}_distance"] <= module.settings.within if module.settings.within else True
+    return (sample.features[f"{slot}_id"] != 0) & near
 
 
 def idle_parts(model: Model, sample: Columns) -> Iterator[Finding]:
@@ -59,8 +79,48 @@ def idle_parts(model: Model, sample: Columns) -> Iterator[Finding]:
             if within := module.settings.within:
                 message += f" Or no object came within {within:g}: then raise modules.{module.name}.within."
             yield Finding("warning", "bins", message)
+        elif not isinstance(model.store_of(module), Tables):
+            for message in _idle_inputs(Sight(model, module), sample, seen):
+                yield Finding("warning", "input", f"In {module.name}, {message}")
     for store in model.stores:
         yield from (Finding("warning", kind, message) for kind, message in store.advise(seen))
+
+
+def _idle_inputs(sight: Sight, sample: Columns, seen: Callable[[Module, str], np.ndarray]) -> Iterator[str]:
+    """Name the inputs that never varied, and the objects and channels that never showed."""
+    module, game, names = sight.module, sample.game, np.array(list(sample.features))
+    values = {name: seen(module, name) for name in sight.inputs}
+    rare = "Unless that is only rare, set it in the game"
+    for kind, columns in sight.objects.items():
+        slots = {f"{kind}{slot}": _in_view(module, f"{kind}{slot}", sample) for slot in range(len(columns))}
+        if not np.any(list(slots.values())):
+            raised = f", or raise {module.where}.within" * bool(module.settings.within)
+            yield f"no {kind} was ever in view. {rare}{raised}."
+        for name in game.objects[kind].features:
+            if f"{kind}_{name}" in module.state:
+                own = [sample.features[f"{slot}_{name}"][filled] for slot, filled in slots.items()]
+                values[f"{kind}_{name}"] = np.concatenate(own)
+    values.pop(module.settings.when or "", None)
+    if fixed := [
+        f"{name} ({own[0]:g})" for name, own in values.items() if len(own) and (own == own[0]).all()
+    ]:
+        yield f"these inputs never varied: {_some(fixed)}. Set them in the game, or drop them from `state`."
+    for board, columns in sight.boards.items():
+        planes = [names[plane[sight.watched[plane]]] for plane in columns.transpose(2, 0, 1)]
+        if not any(np.ptp(sample.features[cell]) for plane in planes for cell in plane):
+            yield f"what it sees of the board {board} never changed. Write the board anew in every step."
+        elif blank := [
+            channel
+            for channel, plane in zip(game.boards[board].channel_names, planes, strict=True)
+            if len(plane) and not any(sample.features[cell].any() for cell in plane)
+        ]:
+            yield f"these channels of the board {board} were always 0: {_some(blank)}. {rare}."
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:_MOST_NAMED]) + f" and {len(names) - _MOST_NAMED:,} more" * (
+        len(names) > _MOST_NAMED
+    )
 
 
 def reward_scales(design: Design, sample: Columns) -> Iterator[Finding]:

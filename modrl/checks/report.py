@@ -36,6 +36,9 @@ class Report:
     buttons: list[dict[str, Any]]
     modules: list[dict[str, Any]]
     table_bytes: int
+    """What all modules' values take, of any kind."""
+    remembered: dict[str, int] | None
+    """The most `steps` that training remembers, and their `bytes`, if a kind of values learns from those."""
     findings: list[Finding]
 
 
@@ -95,6 +98,7 @@ def _report(config: Config, game: BaseGame, agent: ModularAgent | None, faults: 
         ],
         modules=described,
         table_bytes=sum(module["bytes"] for module in described),
+        remembered=modules.describe_memory(agent) if agent else None,
         findings=findings,
     )
 

@@ -19,6 +19,8 @@ from modrl.usercode.faults import explained
 
 STEPS = 3000
 _LAST_CELL = 4
+EDGE = 2
+"""Jumping from here ends the episode."""
 
 
 @kernel
@@ -28,7 +30,7 @@ def _reset(state: Record, rng: Record) -> None:
 
 @kernel
 def _step(state: Record, buttons: Record, signals: Record, rng: Record) -> int:
-    if buttons.jump and state.x == 2:
+    if buttons.jump and state.x == EDGE:
         signals.fell += 1
         return FAILED
     state.x = max(0, state.x + buttons.move - 1)
@@ -41,7 +43,7 @@ def _step(state: Record, buttons: Record, signals: Record, rng: Record) -> int:
 
 @kernel
 def _observe(state: Record, features: Record) -> None:
-    features.x, features.edge = state.x, 1 <= state.x <= 2
+    features.x, features.edge = state.x, 1 <= state.x <= EDGE
     for slot in range(2):
         coin, place = features.coin[slot], _LAST_CELL if slot else state.coin
         coin.id, coin.distance, coin.dx = (place >= 0) * (slot + 1), abs(place - state.x), place - state.x

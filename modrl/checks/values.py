@@ -6,15 +6,26 @@ from typing import Any
 
 import numpy as np
 
-from modrl.checks.trial import GAME, MASKED_GAME, MODULES, check_training, moments, new_agent, require, trying
+from modrl.checks.trial import (
+    EDGE,
+    GAME,
+    MASKED_GAME,
+    MODULES,
+    check_training,
+    moments,
+    new_agent,
+    require,
+    trying,
+)
 from modrl.compiled.vectors import padded
 from modrl.game import Game
 from modrl.modules.agent import ModularAgent
-from modrl.modules.values.contract import Module, Values
+from modrl.modules.values.contract import Module, Studious, Values
 from modrl.modules.values.kinds import find_kind
 from modrl.modules.values.tables.store import Tables
 
 _UPDATES = 300
+_STUDIED_STEPS = 6000
 
 
 def check_values(
@@ -40,9 +51,12 @@ def check_values(
         for features in {tuple(session.features) for session in moments(agent)}:
             for copy in range(len(agent.design.copies)):
                 _Probe(agent, copy, np.array(features, np.float32)).check_reading()
-        for session in moments(make(), 1):
-            for copy in range(len(agent.design.copies)):
-                _Probe(make(), copy, session.features).check_updating()
+        if issubclass(kind, Studious):
+            _check_studying(make())
+        else:
+            for session in moments(make(), 1):
+                for copy in range(len(agent.design.copies)):
+                    _Probe(make(), copy, session.features).check_updating()
         replaying = partial(make, "w", replay=True, trace=0.5)
         for variant in make, replaying, partial(replaying, MASKED_GAME):
             check_training(
@@ -51,6 +65,23 @@ def check_values(
                 state="Return from `learned` a view of everything that training changes.",
                 play="Write to `data` only in `update`, and in `locate` while `learning`.",
             )
+
+
+def _check_studying(agent: ModularAgent) -> None:
+    """Require that rounds of study teach a module that jumping at the edge is worse than not jumping."""
+    agent.learn(_STUDIED_STEPS)
+    edge = next(session.features.copy() for session in moments(agent) if session.features[0] == EDGE)
+    probe = _Probe(agent, 0, edge)
+    walking, jumping = probe.values(key := probe.key()).reshape(2, -1)
+    require(
+        jumping.max() < walking.min(),
+        f"after {_STUDIED_STEPS:,} steps, a module does not avoid the one button that costs it reward. Move "
+        "its values toward the remembered steps' returns in `study`.",
+    )
+    require(
+        probe.store.support(0, key) > 0,
+        "`support` is 0 for a state that training met. Count, so that the window can tell what is untrained.",
+    )
 
 
 class _Probe:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 @set_option
 @json_option
 def command(source: str, assignments: tuple[str, ...], as_json: bool) -> int:
-    """Test a game and a config, and list its features, signals, buttons and tables.
+    """Test a game and a config, and list its features, signals, buttons and modules.
 
     The exit status is 2 if there is an error, and 0 if there are only warnings.
     """
@@ -57,20 +57,18 @@ def _print(report: "Report") -> None:
         ["Button", "values", ""],
         [[b["name"], b["values"] or _span(b["span"]), _notes(*b["labels"])] for b in report.buttons],
     )
-    if report.modules:
-        sparse = "and the sparse tables" if any(m["sparse"] for m in report.modules) else ""
-        rows = [
-            [
-                m["name"],
-                f"{m['states']:,}{'+' * bool(m['open'])}" if m["states"] else "",
-                _memory(m),
-                _shape(m),
-            ]
-            for m in report.modules
-        ]
-        _table(
-            ["Module", "states", "memory", "bins"], [*rows, ["total", "", _size(report.table_bytes), sparse]]
-        )
+    if tables := [m for m in report.modules if m["tables"]]:
+        sparse = "and the sparse tables" if any(m["sparse"] for m in tables) else ""
+        rows = [[m["name"], f"{m['states']:,}{'+' * bool(m['open'])}", _memory(m), _shape(m)] for m in tables]
+        total = ["total", "", _size(sum(m["bytes"] for m in tables)), sparse]
+        _table(["Module", "states", "memory", "bins"], [*rows, total])
+    if others := [m for m in report.modules if not m["tables"]]:
+        rows = [[m["name"], m["values"], _size(m["bytes"]), _extent(m), _sees(m)] for m in others]
+        if kept := report.remembered:
+            rows.append(
+                ["training", "", _size(kept["bytes"]), f"up to {kept['steps']:,} remembered steps", ""]
+            )
+        _table(["Module", "values", "memory", "size", "sees"], rows)
     for finding in report.findings:
         label = click.style(f"{finding.level.capitalize()}:", "red" if finding.level == "error" else "yellow")
         click.echo(textwrap.fill(f"{label} {finding.message}", 100, subsequent_indent="  "))
@@ -112,5 +110,15 @@ def _shape(module: dict[str, Any]) -> str:
     bins = _notes(
         *(f"{name} {count}{'+' * (name in module['open'])}" for name, count in module["bins"].items())
     )
-    bins = bins if module["tables"] else f"none; its values are {module['values']}"
     return textwrap.shorten(f"{bins}; {_notes(*counts)}" if counts else bins, 110, placeholder=" ...")
+
+
+def _extent(module: dict[str, Any]) -> str:
+    counts = (key for key in ("weights", "networks", "rows", "copies") if module.get(key, 1) != 1)
+    return _notes(*(f"{module[key]:,} {key}" for key in counts))
+
+
+def _sees(module: dict[str, Any]) -> str:
+    inputs = module["inputs"] if len(module["inputs"]) <= 8 else [f"{len(module['inputs']):,} inputs"]
+    objects = [f"{kind} objects" for kind in module["objects"]]
+    return _notes(*inputs, *objects, *(f"the cells of {board}" for board in module["boards"])) or "nothing"

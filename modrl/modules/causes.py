@@ -140,7 +140,8 @@ class Inquiry:
     def _boards(self, usual: Usual) -> list[CellValues]:
         entry = self.model.modules[self.copy]
         stated = self.model.stores[entry.store].cell_values(int(entry.number), self.key, self.features)
-        return [self._cells(board, usual) for board in self.sight.boards] if stated is None else stated
+        known = {own.board: own for own in stated or ()}
+        return [known.get(board) or self._cells(board, usual) for board in self.sight.boards]
 
     def _cells(self, board: str, usual: Usual) -> CellValues:
         """Compare each cell with what it holds most often. If there are too many, the rarest things win."""

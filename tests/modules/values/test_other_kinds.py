@@ -61,7 +61,7 @@ def test_the_commands_take_mixed_kinds(folder, command):
     status, out, _ = command("inspect", "run")
     assert status == 0 and "wolf" in out and "food (linear:Linear) had a say" in out
     changes = ["--set", "modules.food.values=linear:Linear", "--set", "steps=1000"]
-    assert "its values are linear:Linear" in command("check", "bunny", *changes)[1]
+    assert "food    linear:Linear" in command("check", "bunny", *changes)[1]
     described = json.loads(command("check", "bunny", "--json", *changes)[1])["modules"]
     assert [(m["values"], m["states"]) for m in described] == [("table", 1250), ("linear:Linear", None)]
 
