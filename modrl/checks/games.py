@@ -129,7 +129,7 @@ def strays(features: list[dict[str, Any]]) -> Iterator[Finding]:
             if least < np.float32(low) or most > np.float32(high):
                 message = (
                     f"The feature {name} ran from {least:g} to {most:g}, outside its declared {low:g} to "
-                    f"{high:g}. Widen its bounds, or such values count as the nearest bin."
+                    f"{high:g}. Widen its bounds. In a table, such values count as the nearest bin."
                 )
                 yield Finding("warning", "range", message)
 

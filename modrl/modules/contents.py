@@ -29,7 +29,8 @@ class Contents:
             }
         cells = np.ascontiguousarray(grid + 0.0).view(f"V{grid.itemsize * self.board.depth}")[:, :, 0]
         values, which = np.unique(cells, return_inverse=True)
-        numbers = [(self._number(np.frombuffer(value, grid.dtype)), i) for i, value in enumerate(values)]
+        held = values.view(grid.dtype).reshape(len(values), -1)
+        numbers = [(self._number(held[i]), i) for i in np.lexsort(held.T[::-1]).tolist()]
         return {number: which.reshape(cells.shape) == i for number, i in numbers if number is not None}
 
     def _number(self, cell: np.ndarray) -> int | None:

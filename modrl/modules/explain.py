@@ -17,6 +17,7 @@ from modrl.modules.design import Design
 from modrl.modules.gates.fixed import SUM
 from modrl.modules.probing import values_in
 from modrl.modules.sight import Sight
+from modrl.modules.values.networks.store import Networks
 from modrl.modules.values.tables.store import Tables
 from modrl.session import Buffers, Session
 
@@ -50,6 +51,8 @@ class Seat:
     sight: Sight
     tabular: bool
     """Whether its values are in tables. Any other module is shown by the causes of its values."""
+    generalises: bool
+    """Whether its values may be sound in a state that training never met, as a network's are."""
 
 
 @dataclass(frozen=True)
@@ -139,6 +142,7 @@ class Explainer:
                     weight=settings.weight,
                     sight=sight,
                     tabular=tabular,
+                    generalises=isinstance(store, Networks),
                 )
             )
             for slot in module.slots:

@@ -113,7 +113,7 @@ def _tint(surface: pygame.Surface, box: pygame.Rect, shares: np.ndarray, opacity
 
 def shade(surface: pygame.Surface, box: pygame.Rect, shares: np.ndarray) -> None:
     """Shade a picture of a board, given each cell's push from -1 to 1. Those that mattered get a frame."""
-    _tint(surface, box, shares, 130)
+    _tint(surface, box, shares, 100)
     height, width = box.height / shares.shape[0], box.width / shares.shape[1]
     for y, x in np.argwhere(np.abs(shares) >= NOTABLE).tolist() if width >= 12 else ():
         cell = pygame.Rect(box.left + round(x * width), box.top + round(y * height), width, height)

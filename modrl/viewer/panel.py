@@ -70,7 +70,7 @@ class Panel:
         self._heads: dict[int, pygame.Rect] = {}
         self._notable = 0.0
         seen = dict.fromkeys(board for seat in self.seats if not seat.tabular for board in seat.sight.boards)
-        self._legends = list(seen) if design.game.view else []
+        self._legends = list(seen) if playback.game.view else []
 
     @property
     def selection(self) -> tuple[int, int]:
@@ -117,7 +117,8 @@ class Panel:
         columns = Columns.of(explanation, self.rival, area)
         first = top = self._head(surface, area, columns) + GAP
         total = (_TOTAL + GAP) * (self.explainer.sums and sum(seat.nearest for seat in self.seats) > 1)
-        legend = LEGEND_LINE * bool(self._legends)
+        painters = [self.playback.boards.painter(board) for board in self._legends]
+        legend = LEGEND_LINE * (bool(painters) + (sum(painter.board.depth for painter in painters) > 6))
         blocks = self._lay_out(area.bottom - top - total - legend, columns)
         self.rows, self.shown, self.listed = {}, [], []
         stakes = (opinion.stake for own in explanation.opinions for opinion in own if opinion.voting)
@@ -134,7 +135,7 @@ class Panel:
             self._total(surface, pygame.Rect(area.left, top, area.width, _TOTAL), explanation, columns)
         if legend:
             below = pygame.Rect(area.left + 8, top + total, area.width - 16, area.bottom - top - total)
-            draw_legend(surface, below, [self.playback.boards.painter(board) for board in self._legends])
+            draw_legend(surface, below, painters)
 
     def _head(self, surface: pygame.Surface, area: pygame.Rect, columns: Columns) -> int:
         """Draw the gate's choice, and above each column its action's buttons. Return the bottom."""
@@ -281,7 +282,7 @@ class Panel:
                 opinion.proposal,
                 colour,
             )
-            if opinion.updates < SELDOM:
+            if opinion.updates < SELDOM and not seat.generalises:
                 words = "!" if folded else "seldom visited" if opinion.updates else "never visited"
                 right = tag(surface, words, (right, y), INK, anchor="midright").left - 6
         ink, status = colour if active else DIM, self._status(seat, opinion, columns)
@@ -321,7 +322,7 @@ class Panel:
             edge = pushes.draw_boards(surface, left.inflate(0, -4).move(0, -2))
             edge = max(edge + 8, below.right - 330)
             left = pygame.Rect(edge, below.top, below.right - 8 - edge, below.height)
-            surface.fill(CARD, columns.cell(columns.actions.index(columns.chosen), left.top, left.height - 1))
+            surface.fill(CARD, columns.cell(columns.actions.index(columns.chosen), left.top, left.height))
         lines = pushes.draw_list(surface, left, self.actions[columns.chosen], self.actions[columns.rival])
         self.listed.append((pushes, lines))
 
@@ -332,7 +333,8 @@ class Panel:
             settings = self.design.modules[seat.module].settings
             if settings.when and not (opinion or seat.each):
                 return f"abstains: {settings.when} is 0"
-            return f"abstains: no {settings.each}" if settings.each else "abstains"
+            near = f" within {settings.within:g}" if settings.within else ""
+            return f"abstains: no {settings.each}{near}" if settings.each else "abstains"
         if not opinion.voting:
             return "does not vote"
         if not (self.design.gate.proposals or np.ptp(opinion.q[columns.legal])):

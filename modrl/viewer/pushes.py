@@ -15,7 +15,8 @@ from modrl.viewer.theme import AGAINST, BACK, DIM, FOR, INK, NOTABLE, SOFT, labe
 
 PUSH_LINE = 17
 _MOST = 32
-_BAR, _NUMBER = 44, 38
+_BAR, _NUMBER, _ICON = 44, 38, 16
+_NO_ICON = pygame.Surface((0, 0))
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,8 @@ class Push:
     """The game's names for what it stands for, by which a view finds it."""
     mark: str = ""
     """An object's."""
+    icon: pygame.Surface | None = None
+    """A cell's."""
 
 
 class Pushes:
@@ -66,9 +69,10 @@ class Pushes:
         found, lines = painter.contents.find(painter.grid(self.opinion.features)), []
         for place in np.argsort(-np.abs(amounts), axis=None, kind="stable")[: _MOST // 2].tolist():
             if amounts[cell := divmod(place, amounts.shape[1])]:
-                held = [painter.contents.names[kind] for kind, mask in found.items() if mask[cell]]
-                name = " + ".join(held) or "empty"
-                lines.append(Push(name, f"x {cell[1]}, y {cell[0]}", float(amounts[cell])))
+                held = [kind for kind, mask in found.items() if mask[cell]]
+                name = " + ".join(painter.contents.names[kind] for kind in held) or "empty"
+                icon = painter.glyph(held[0], _ICON, 0.76) if held else _NO_ICON
+                lines.append(Push(name, f"at x {cell[1]}, y {cell[0]}", float(amounts[cell]), icon=icon))
         return lines
 
     def strongest(self, count: int) -> list[Push]:
@@ -119,9 +123,13 @@ class Pushes:
         if line.mark:
             inks = module_colour(self.seat.module), BACK
             x = max(tag(surface, line.mark, (x, y), *inks[:: 1 if strong else -1]).right + 4, x + 28)
-        room = right - x - 30 * (not line.mark)
+        if line.icon is not None:
+            surface.blit(line.icon, (x, y - _ICON // 2))
+            x += _ICON + 4
+        plain = not line.mark and line.icon is None
+        room = right - x - 30 * plain
         x = write(surface, line.name, (x, y), INK if strong else SOFT, 11, room=room).right + 6
-        place, anchor = ((x, y), "midleft") if line.mark else ((right, y), "midright")
+        place, anchor = ((right, y), "midright") if plain else ((x, y), "midleft")
         detail = line.detail
         while line.mark and ", " in detail and label(detail, SOFT, 11).get_width() > right - x:
             detail = detail.rpartition(", ")[0]
