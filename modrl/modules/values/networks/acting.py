@@ -26,10 +26,11 @@ _CHUNK = 128
 
 SOURCE = record(("column", "i4"), ("minus", "i4"))  # A feature of the first slot, less another unless -1.
 ARRAYS = ("layers", "inputs", "sources", "weights", "average")
-WORK = ("values", "entries", "ends", "deltas", "gradients", "means", "squares", "transposed", "zeros")
+WORK = ("values", "entries", "uses", "deltas", "gradients", "means", "squares", "transposed", "zeros")
 PART = record(
     *((name, ARRAY) for name in (*ARRAYS, *WORK)),
     ("pitch", "i8"),
+    ("count", "i8"),  # The rows of its last pass in training.
     ("own", "i8"),  # How many of its inputs are the module's own features.
     ("width", "i8"),  # How many are an object's.
     ("first", "i8"),  # Where its count of objects lies among a key's floats.
@@ -47,7 +48,7 @@ MODULE = record(
     ("first_place", "i8"),
     ("exact", "i8"),  # Whether its places are hashes.
 )
-NETWORKS = record(("modules", ARRAY), ("visits", ARRAY), ("actions", "i8"))
+NETWORKS = record(("modules", ARRAY), ("visits", ARRAY))
 
 
 @viewing

@@ -15,6 +15,7 @@ from modrl.game import BaseGame, Feature, Game
 from modrl.modules.values.contract import Module
 from modrl.modules.values.networks import inputs as encoding
 from modrl.modules.values.networks.acting import ARRAYS, MAX_NEAREST, SOURCE
+from modrl.modules.values.networks.passes import USE
 from modrl.modules.values.networks.settings import NEAREST
 from modrl.nn import norm
 from modrl.nn.matrices import TILE
@@ -132,8 +133,10 @@ class Part:
         optimiser = new_optimiser(Network(self.layers, self.weights, values, int(self.net.pitch)))
         self.work = optimiser._replace(means=self.means, squares=self.squares)._asdict() | {
             "values": values,
-            "entries": aligned_zeros(rows * len(self.features) * encoding.WORDS + 2),
-            "ends": np.zeros(2 * rows + 2, np.int64),
+            "entries": aligned_zeros(
+                (samples * len(self.view.own) + rows * len(self.view.names) + 1) * encoding.WORDS
+            ),
+            "uses": np.zeros(rows, USE),
         }
         for name, array in self.work.items():
             self._owner.link(self.net, name, array)

@@ -15,7 +15,8 @@ from modrl.modules.values.contract import Desk, Module, Plan, Source, Studious
 from modrl.modules.values.networks import acting, settings
 from modrl.modules.values.networks.acting import COARSE_BITS, EXACT_BITS, MODULE, NETWORKS, PART
 from modrl.modules.values.networks.parts import Part, count_weights, views_of
-from modrl.modules.values.networks.study import STUDY, learn_round, tally_returns
+from modrl.modules.values.networks.passes import STUDY
+from modrl.modules.values.networks.study import draw_targets, fit_targets, tally_returns
 from modrl.nn.optimiser import Diverged
 
 MAX_WEIGHTS = 8_000_000
@@ -58,7 +59,7 @@ class Networks(Studious):
         self._records, self._studies, self._owner = np.zeros(1, NETWORKS), np.zeros(1, STUDY), Owner()
         self.data, self._study = self._records[0], self._studies[0]
         self.modules, self.visits = np.zeros(len(plan.modules), MODULE), np.zeros(self.places, np.int64)
-        self.data.actions, self.modules["scale"] = plan.actions, 1
+        self.modules["scale"] = 1
         self.modules["exact"], self.modules["first_place"] = exact, self._firsts[:-1]
         self._owner.link(self.data, "modules", self.modules)
         self._owner.link(self.data, "visits", self.visits)
@@ -129,13 +130,14 @@ class Networks(Studious):
             "failure_cost",
         ):
             study[key] = getattr(own, key)
+        study.modules, study.actions = modules, self.plan.actions
         study.width, study.store, study.joint = (
             padded(self.plan.actions + 1),
             desk.store,
             own.joint * self.plan.summed,
         )
         counts = {"rows": drawn, "order": drawn, "batch": samples}
-        sizes = {"targets": drawn, "q": samples * int(study.width), "errors": samples}
+        sizes = {"targets": drawn, "sums": samples * int(study.width), "errors": samples}
         self.work = {name: np.zeros(count, np.int64) for name, count in counts.items()}
         self.work |= {name: aligned_zeros(modules * size) for name, size in sizes.items()}
         for name, array in self.work.items():
@@ -145,8 +147,10 @@ class Networks(Studious):
         study.pupils["seat"][:modules] = np.flatnonzero(desk.models[0].modules["store"] == desk.store)
         for _, part in self._learning_parts(frozen=True):
             part.prepare(samples)
-        self._learn_round = direct(learn_round, self._records, self._studies, *desk[:3])
-        self._tally_returns = direct(tally_returns, self._studies, desk.models, desk.trainers, 0)
+        own_records = self._records, self._studies
+        self._draw_targets = direct(draw_targets, *own_records, desk.models, desk.players, desk.trainers)
+        self._fit_targets = direct(fit_targets, *own_records, desk.models, desk.trainers)
+        self._tally_returns = direct(tally_returns, self._studies, desk.models, desk.trainers)
 
     def _learning_parts(self, frozen: bool = False) -> Iterator[tuple[int, Part]]:
         for number, module in enumerate(self.plan.modules):
@@ -155,7 +159,7 @@ class Networks(Studious):
 
     def study(self, desk: Desk) -> None:
         own, steps = self.plan.settings, int(desk.trainers[0].steps)
-        self._tally_returns(self._studies, desk.models, desk.trainers, len(self.modules))
+        self._tally_returns(self._studies, desk.models, desk.trainers)
         if steps < FIRST_ROUND or all(module.settings.frozen for module in self.plan.modules):
             return
         if steps >= self._next_fit:
@@ -166,15 +170,20 @@ class Networks(Studious):
         self._study.rate = own.learning_rate * (1 - done * (1 - own.decay_to))
         self._study.first_failure = self.plan.game.first_failure
         left = max(1 - done / _CURIOUS, 0) if self._scaled else 1
-        self._study.curiosity = own.curiosity * left * self.modules["exact"].any()
+        self._study.curiosity = own.curiosity * left
+        self._study.pupils["scale"][: len(self.modules)] = self.modules["scale"]
         try:
-            self._learn_round(self._records, self._studies, *desk[:3])
+            self._learn_round(desk)
         except Diverged as error:
             raise RunError(
                 f"the network of the module {self.plan.modules[self._study.fitting].name} diverged at step "
                 f"{steps:,}: {error}. Any earlier checkpoint is intact. Train anew with a lower "
                 "learner.learning_rate."
             ) from None
+
+    def _learn_round(self, desk: Desk) -> None:
+        self._draw_targets(self._records, self._studies, desk.models, desk.players, desk.trainers)
+        self._fit_targets(self._records, self._studies, desk.models, desk.trainers)
 
     def _refit(self, desk: Desk) -> None:
         count = len(desk.remembered["keys"][: desk.trainers[0].memory.count])
