@@ -10,7 +10,7 @@ import warnings
 import weakref
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -47,6 +47,9 @@ _EXCHANGE_FIELDS = [
     ("allowed", ARRAY),  # For each eight features: the lowest values, the highest, and 1 where whole.
     ("nan_count", "i8"),  # How many of the features, from the first, are searched for NaN in every step.
     *((name, "i8") for name in ("observed", "inspect_at", "most_skipped")),
+    *((name, LINK) for name in ("witness", "witness_data")),  # See `Witness`.
+    ("note_count", "i8"),
+    ("witnessed", "i8"),  # The episode's length when the witness was last called.
     *((name, "i8") for name in [*_SIZES, "stream", "seed"]),
     ("episode", "i8"),  # The number of the current episode, or of the next if `playing` is 0.
     ("playing", "i8"),
@@ -77,19 +80,48 @@ def new_exchanges(count: int) -> np.ndarray:
     return np.frombuffer(mmap.mmap(-1, count * EXCHANGE.itemsize, access=mmap.ACCESS_COPY), EXCHANGE)
 
 
+class Witness(NamedTuple):
+    """What lets an agent remember an episode, also one that is rebuilt from its presses.
+
+    `function(data, exchange, follows)` is called once for each observation. `follows` tells whether it saw
+    the one before. It keeps `notes` numbers just after the features.
+    """
+
+    function: Bound
+    data: Record
+    notes: int
+
+
+@fused
+def _call_witness(exchange: Record) -> None:
+    length = exchange.length
+    if length == 0 or length != exchange.witnessed:
+        call(exchange.witness, exchange.witness_data, exchange, length == exchange.witnessed + 1)
+        exchange.witnessed = length
+
+
+@kernel
+def _first_witness(exchanges: np.ndarray) -> None:
+    exchanges[0].witnessed = -2
+    _call_witness(exchanges[0])
+
+
 @helper
 def _inspect(exchange: Record) -> None:
     """Call `stray` if a feature is NaN, or has a value that its declaration rules out.
 
-    A compiled game with a mask comes here in every step, so that the others pay nothing for masks. Its
-    boards are then passed over in most steps.
+    A compiled game with a mask, and any game with a witness, comes here in every step, so that the others pay
+    nothing for those. Its boards are then passed over in most steps.
     """
     out_of_line()
     if exchange.masker:
         call(exchange.masker, exchange)
+    if exchange.witness:
+        _call_witness(exchange)
     allowed, fine = view(exchange.allowed, np.float32), _ALL_LANES
     count = exchange.feature_count
-    if exchange.masker and exchange.observed > _FIRST_LOOKS and exchange.observed % (_MOST_SKIPPED + 1):
+    always = exchange.masker | exchange.witness
+    if always and exchange.observed > _FIRST_LOOKS and exchange.observed % (_MOST_SKIPPED + 1):
         count = exchange.nan_count
     for i in range(0, count, WIDTH):
         values = load(exchange.features, i)
@@ -223,6 +255,9 @@ def rewind(exchange: Record, steps: int) -> None:
         for i in range(exchange.button_count):
             exchange.buttons[i] = presses[i]
         _play_frames(exchange, exchange.frame_skip)
+        if exchange.witness:
+            call(exchange.observe, exchange.state, exchange.named_features)
+            _call_witness(exchange)
     if steps:
         _observe(exchange, True)
 
@@ -246,6 +281,7 @@ def _keep_legal(exchanges: np.ndarray, at_random: bool) -> int:
 
 @kernel
 def _inspect_given(exchanges: np.ndarray) -> None:
+    exchanges[0].length += 1
     _inspect(exchanges[0])
 
 
@@ -275,7 +311,16 @@ class Buffers:
         exchange.feature_count, exchange.signal_count = len(self.features), len(self.signals)
         exchange.nan_count = _before_last_cells(game)
         self.mask = Mask(exchange, game.buttons)
+        self.witness: Witness | None = None
         self._owner = Owner()
+
+    def show_to(self, witness: Witness) -> None:
+        """Have a witness see the present observation, and each that follows."""
+        exchange, self.witness = self.exchange, witness
+        self._owner.link(exchange, "witness", witness.function)
+        self._owner.link(exchange, "witness_data", witness.data)
+        exchange.note_count, exchange.most_skipped, exchange.inspect_at = witness.notes, 0, 0
+        _first_witness(self.exchanges)
 
     def _watch_features(self, report: Callable[[BaseGame, str, float], None]) -> None:
         """Have `report` called for a feature that is NaN, or the first time that it leaves its values.
@@ -317,9 +362,14 @@ class Told(Buffers):
     def __init__(self, game: BaseGame) -> None:
         super().__init__(game)
         self._watch_features(_refuse_stray)
-        (self.encode, self.restart), self.decode = game.encoder(self.features), game.decoder(self.buttons)
+        (self.encode, self._forget), self.decode = game.encoder(self.features), game.decoder(self.buttons)
         self.inspect = partial(direct(_inspect_given, self.exchanges), self.exchanges)
         self.mask.form[0] = UNKNOWN
+
+    def restart(self) -> None:
+        """Take the next observation as an episode's first."""
+        self.exchange.length = -1
+        self._forget()
 
     def tell_mask(self, info: Any) -> None:
         """Take the mask from an `info`, or else `info` itself as the mask. There may be none."""

@@ -33,6 +33,7 @@ class ModularAgent(Agent):
         self._failure: RunError | None = None
         """What stopped a round of study halfway, and left values that must not be saved."""
         self._bookmark: dict[str, np.ndarray] | None = None
+        self._witness = next((s.witness for s in self.model.studious.values() if s.witness), None)
 
     @classmethod
     def fresh(cls, config: Config, game: BaseGame, seed: int) -> Self:
@@ -54,6 +55,8 @@ class ModularAgent(Agent):
         session = Session(
             self.game.retrying() if self.design.learner.retries else self.game, self.seed, TRAIN
         )
+        if self._witness:
+            session.show_to(self._witness)
         if self._bookmark and not session.resume(self._bookmark):
             self.trainer.drop_trail()
             self.trainer.record.retry_before = 0
@@ -103,7 +106,8 @@ class ModularAgent(Agent):
 
     def _study(self, store: int) -> None:
         try:
-            self.model.studious[store].study(self._desk(store))
+            if self.model.studious[store].study(self._desk(store)):
+                self.model.make_room()
         except RunError as error:
             self._failure = error
             raise
@@ -138,10 +142,14 @@ class ModularAgent(Agent):
         return direct(deciding.play, self.model.snapshot.records, self.player.records, new_exchanges(1), 0, 0)
 
     def decide(self, session: Buffers) -> None:
+        if self._witness and session.witness is not self._witness:
+            session.show_to(self._witness)
         snapshot = self.model.snapshot
         self._play(snapshot.records, self.player.records, session.exchanges, 0, 0)
 
     def play(self, session: Session, steps: int, until_episode: int) -> None:
+        if self._witness and session.witness is not self._witness:
+            session.show_to(self._witness)
         if steps > 0:
             snapshot = self.model.snapshot
             self._play(snapshot.records, self.player.records, session.exchanges, steps, until_episode)

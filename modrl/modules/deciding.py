@@ -58,7 +58,7 @@ def decide(
     """
     short_loops()
     ballot = player.ballot
-    _look(model, player, part(exchange.features, 0, exchange.feature_count), learning)
+    _look(model, player, part(exchange.features, 0, exchange.feature_count + exchange.note_count), learning)
     if dispatch.needs_completing(model.stores):
         for i in range(player.seen_count):
             module = model.modules[player.seen[i]]

@@ -64,6 +64,12 @@ def present_at(memory: Record, row: int, copy: int) -> bool:
     return view(memory.present, np.uint8)[np.uint64(row * memory.copies + copy)] != 0
 
 
+@fused
+def _copy_words(key: np.ndarray, kept: np.ndarray) -> None:
+    for i in range(len(key)):
+        kept[i] = key[i]
+
+
 @kernel
 def remember(model: Record, player: Record, trainer: Record, status: int, chosen: int, taken: int) -> None:
     """Complete the newest row from the lessons that were just settled, and add one for this decision."""
@@ -87,8 +93,11 @@ def remember(model: Record, player: Record, trainer: Record, status: int, chosen
         view(memory.rewards, np.float32)[at], view(memory.present, np.uint8)[at] = 0, present
         view(memory.voters, np.uint8)[at] = ballot.voter[copy] if copy < ballot.count else 0
         key, kept = part(player.words, module.first_word, module.words), key_at(memory, row, module)
-        for i in range(len(key)):
-            kept[i] = key[i] if present else 0
+        if present and module.ragged:
+            _copy_words(part(key, 0, key[1]), kept)
+        else:
+            for i in range(len(key)):
+                kept[i] = key[i] if present else 0
     if ballot.masked:
         flags = part(view(memory.legal, np.uint8), row * memory.mask_bytes, memory.mask_bytes)
         for i in range(len(flags)):
@@ -98,11 +107,8 @@ def remember(model: Record, player: Record, trainer: Record, status: int, chosen
 
 
 @fused
-def recall(model: Record, player: Record, memory: Record, row: int, store: int, rng: Record) -> int:
-    """Put a remembered state on the player's ballot, with today's values, and return the gate's action.
-
-    The caller has written the Q-values of the modules in `store`.
-    """
+def recall_mask(player: Record, memory: Record, row: int) -> None:
+    """Show the player's ballot the actions that were legal in a remembered state."""
     short_loops()
     ballot, step = player.ballot, step_at(memory, row)
     if step.masked or ballot.masked:
@@ -113,6 +119,17 @@ def recall(model: Record, player: Record, memory: Record, row: int, store: int, 
             player.legal[action] = not step.masked or flags[action >> 3] >> (action & 7) & 1
         ballot.masked = 1
         call(player.replay_mask, ballot, part(player.legal, 0, ballot.actions))
+
+
+@fused
+def recall(model: Record, player: Record, memory: Record, row: int, store: int, rng: Record) -> int:
+    """Put a remembered state on the player's ballot, with today's values, and return the gate's action.
+
+    The caller has written the Q-values of the modules in `store`.
+    """
+    short_loops()
+    ballot, step = player.ballot, step_at(memory, row)
+    recall_mask(player, memory, row)
     ballot.count = step.voters
     for copy in range(memory.copies):
         ballot.voter[copy] = view(memory.voters, np.uint8)[np.uint64(row * memory.copies + copy)]

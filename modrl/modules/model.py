@@ -36,6 +36,7 @@ MODULE = record(
     ("first_reward", "u4"),
     ("reward_count", "u4"),
     *HOLDING,
+    ("ragged", "u4"),  # See `Studious.ragged`.
     ("kept", "u4"),  # How many words of its key the trail keeps.
     ("first_place", "i8"),  # Where its store's places start in the gate's memory.
 )
@@ -105,6 +106,7 @@ class Model:
                 entry[key] = features[module.published(name, slot, features)] if name else -1
             entry.votes, entry.leads = np.float32(settings.weight) > 0, not slot
             entry["studies" if studious else "learns"] = not settings.frozen and module.where != "gate"
+            entry.ragged = isinstance(store, Studious) and store.ragged
             entry.within = settings.within or np.inf
             entry.nearest = min(settings.nearest or MAX_MODULES, MAX_MODULES)
             entry.bootstrap, entry.gamma = BOOTSTRAPS[settings.bootstrap or "best"], settings.gamma

@@ -88,7 +88,7 @@ class RetryingPlayer(TrainingPlayer):
         return step_and_keep
 
     def _keep(self) -> None:
-        fields = ("length", "reward", "features", "masked", "mask")
+        fields = ("length", "reward", "features", "witnessed", "masked", "mask")
         moment = _Moment(
             self.env,
             [roster.state() for roster in self.crowd.rosters],

@@ -14,6 +14,7 @@ from modrl.config.reading import Config
 from modrl.errors import InputError, unknown
 from modrl.game import BaseGame
 from modrl.modules import settings
+from modrl.session import Witness
 from modrl.settings import Settings
 from modrl.storage.fit import changed
 from modrl.storage.header import uses_of
@@ -334,14 +335,21 @@ class Studious(Values):
 
     period: int
     """The steps from one round to the next."""
+    ragged: ClassVar[bool] = False
+    """Whether a key's second word says how many of its words are in use. Only those are remembered."""
+    witness: Witness | None = None
+    """For a store with a short memory. Its notes follow the features that `locate` is given."""
 
     @abstractmethod
     def capacity(self, step_bytes: int) -> int:
         """Return how many steps to remember, if each takes so many bytes."""
 
     @abstractmethod
-    def study(self, desk: Desk) -> None:
-        """Learn one round. Take all chance from the trainer's `rng`, and add to its `updates`."""
+    def study(self, desk: Desk) -> bool | None:
+        """Learn one round. Take all chance from the trainer's `rng`, and add to its `updates`.
+
+        Return True to have `make_room` called before the next step.
+        """
 
     @abstractmethod
     def warm_up(self, desk: Desk) -> None:
