@@ -4,11 +4,12 @@ from collections.abc import Mapping
 
 from modrl.errors import InputError
 from modrl.modules.naming import find_named
+from modrl.modules.values.boards.store import Boards
 from modrl.modules.values.contract import Studious, Values
 from modrl.modules.values.networks.store import Networks
 from modrl.modules.values.tables.store import Tables
 
-KINDS: dict[str, type[Values]] = {"table": Tables, "network": Networks}
+KINDS: dict[str, type[Values]] = {"table": Tables, "network": Networks, "board": Boards}
 
 
 def find_kind(name: str | type[Values], places: Mapping[str, str], where: str) -> type[Values]:

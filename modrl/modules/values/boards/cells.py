@@ -1,0 +1,120 @@
+"""Reading a board from the features: each cell's type, where the player is, and how lately cells changed.
+
+A cell's *type* is a hash of the numbers in the channels that a module sees, and 0 if they are all 0. Types
+lie in a grid with a margin, so that every cell has neighbours.
+"""
+
+import numpy as np
+
+from modrl.compiled import Record, fused, kernel, lowest_bit, record, short_loops
+from modrl.compiled.links import ARRAY, view
+from modrl.compiled.memory import part, reinterpret, scratch
+from modrl.compiled.vectors import WIDTH, at_least, load, splat
+from modrl.modules.values.boards.hashing import MASK, at, blend
+
+MARGIN = 2
+OUTSIDE = 1
+"""The type of the margin."""
+SPOT_BITS = 12
+"""A cell's *spot* is y << SPOT_BITS | x. It does not depend on the board's size."""
+_FILLED = MASK + 1
+
+SPAN = record(("start", "i8"), ("length", "i8"))  # The features of one board.
+NUMBER = record(("cell", "i4"), ("salt", "i4"))  # The salt tells channels apart, and is 0 for an unseen one.
+MARK = record(("start", "i8"), ("stride", "i8"), ("value", "f4"), ("any", "i4"))
+EXTRA = record(  # An ordinary feature. With a `scale` it has equal bins, and else ones that grow with it.
+    *((name, "i4") for name in ("column", "salt", "fine", "coarse")),
+    *((name, "f4") for name in ("low", "scale")),
+)
+SIGHT = record(
+    *((name, ARRAY) for name in ("spans", "numbers", "marks", "extras")),
+    ("shown", ARRAY),  # The only values that count, if there are any.
+    ("blank", ARRAY),  # The grid of an empty board.
+    ("spots", ARRAY),
+    ("cells", ARRAY),  # Where in the grid each cell of the board lies.
+    ("pitch", "i8"),  # From one row of the grid to the next.
+    ("home", "i8"),  # The cell that stands in for the player's, where no mark shows.
+    ("played", "i8"),  # Whether there is a player.
+    ("memory", "i8"),
+    ("notes", "i8"),  # Where among the features its notes lie: the last action, the ages, and the last types.
+)
+SIGHTS = record(("sights", ARRAY))
+
+
+@fused
+def _is_shown(shown: np.ndarray, value: float) -> bool:
+    found = False
+    for one in shown:
+        found |= one == value
+    return found
+
+
+@fused
+def _not_zero(values: np.ndarray, start: int) -> int:
+    """Return a bit for each of up to 64 values."""
+    mask, count, i = 0, min(len(values) - start, 64), 0
+    while i + WIDTH <= count:
+        some = load(values, start + i)
+        mask |= (at_least(splat(0), some * some) ^ 255) << i
+        i += WIDTH
+    while i < count:
+        mask |= int(values[start + i] != 0) << i
+        i += 1
+    return mask
+
+
+@fused
+def read_types(sight: Record, features: np.ndarray, types: np.ndarray, filled: np.ndarray) -> int:
+    """Write the grid of types, list the cells that are not empty, and return how many those are."""
+    blank, shown, count = view(sight.blank, np.int32), view(sight.shown, np.float32), 0
+    for cell in range(len(blank)):
+        types[cell] = blank[cell]
+    for span in view(sight.spans, SPAN):
+        values = part(features, span.start, span.length)
+        numbers, bits = (
+            part(view(sight.numbers, NUMBER), span.start, span.length),
+            reinterpret(values, np.uint32),
+        )
+        for start in range(0, len(values), 64):
+            mask = _not_zero(values, start)
+            while mask:
+                i = np.uint64(start + lowest_bit(mask))
+                mask &= mask - 1
+                cell, salt, word = int(numbers[i].cell), int(numbers[i].salt), int(bits[i])
+                if salt and (not len(shown) or _is_shown(shown, values[i])):
+                    old = at(types, cell)
+                    types[np.uint64(cell)] = (old + blend(salt, word ^ word >> 16)) & MASK | _FILLED
+                    filled[np.uint64(count)] = cell
+                    count += old == 0
+    return count
+
+
+@fused
+def find_player(sight: Record, features: np.ndarray) -> int:
+    """Return the first cell that has one of the player's marks."""
+    cells = view(sight.cells, np.int32)
+    for mark in view(sight.marks, MARK):
+        values, wanted = part(features, mark.start, len(cells) * mark.stride), mark.any == 0
+        for i in range(len(cells)):
+            if (values[np.uint64(i * mark.stride)] == mark.value) == wanted:
+                return at(cells, i)
+    return sight.home
+
+
+@kernel
+def take_notes(data: Record, exchange: Record, follows: bool) -> None:
+    """Note the last action, and for each cell the steps since it changed. This is a session's `Witness`."""
+    short_loops()
+    types, filled, action = reinterpret(scratch(), np.int32), reinterpret(scratch(), np.int32), 1
+    for button in range(exchange.button_count * follows):
+        pressed = int(exchange.buttons[button])
+        action = blend(action, (pressed ^ pressed >> 40) & MASK)
+    for sight in view(data.sights, SIGHT):
+        if sight.memory:
+            size = sight.blank.length
+            notes = reinterpret(part(exchange.features, sight.notes, 1 + 2 * size), np.int32)
+            notes[0], ages, last = action, part(notes, 1, size), part(notes, 1 + size, size)
+            read_types(sight, exchange.features, types, filled)
+            for cell in range(size):
+                age = min(ages[cell] + 1, sight.memory) if types[cell] == last[cell] else 0
+                ages[cell], last[cell] = age if follows else sight.memory, types[cell]
