@@ -32,6 +32,8 @@ _NEAR, _CLOSE = 6, 3
 """So many lone cells are paired, within so many moves of the player."""
 _CROSSED, _AIMED = 16, 4
 """So many ordinary features are also joined with the player's cell, and with each type's nearest."""
+_SMALL = 81
+"""A board of up to so many cells also has a row for all of it, as one with no player does."""
 _LINED = 900
 """With no player, a board of up to so many cells has lines and patches."""
 _X = 2**SPOT_BITS - 1
@@ -249,12 +251,14 @@ def _write(sight: Record, features: np.ndarray, key: np.ndarray, origins: Any, t
 
     patch, own = _patch(sheet, player), at(sheet.spots, player)
     count = _around_player(sheet, origins, 0, patch) if played else 0
-    whole = kinds = lonely = 0
+    whole, wholly = 0, sight.cells.length <= _SMALL or not played
+    for i in range(len(filled) if wholly else 0):
+        whole += blend(at(types, at(filled, i)), at(sheet.spots, at(filled, i)))
+    kinds = lonely = 0
     for i in range(len(filled)):
         cell = at(filled, i)
         kind, apart = at(types, cell), at(sheet.spots, cell) - own
         dx, dy = _offset(sheet, cell)
-        whole += blend(kind, apart + own)
         kinds = _tally(tally, kinds, kind, (abs(dx) + abs(dy)) << _CELL_BITS | cell)
         if played and max(abs(dx), abs(dy)) <= REACH:
             count = _put(sheet, origins, count, kind + apart, cell, NOWHERE)
@@ -283,18 +287,19 @@ def _write(sight: Record, features: np.ndarray, key: np.ndarray, origins: Any, t
     context, extras = _WHOLE, view(sight.extras, EXTRA)
     for number in range(len(extras)):
         fine, coarse = _levels(extras[number], features)
-        salt, source = int(extras[number].salt), -1 - number
+        salt = int(extras[number].salt)
         name = blend(salt + 1, coarse)
         context = blend(context, name)
-        count = _put(sheet, origins, count, blend(salt, fine), source, NOWHERE)
+        count = _put(sheet, origins, count, blend(salt, fine), NOWHERE, NOWHERE)
         if played and number < _CROSSED:
-            count = _put(sheet, origins, count, _POSITION + name + own, source, NOWHERE)
-            count = _put(sheet, origins, count, blend(name, patch), source, NOWHERE)
+            count = _put(sheet, origins, count, _POSITION + name + own, NOWHERE, NOWHERE)
+            count = _put(sheet, origins, count, blend(name, patch), NOWHERE, NOWHERE)
         for other in range(kinds if played and number < _AIMED else 0):
             kind, _, cell = _tallied(tally, other)
             dx, dy = _offset(sheet, cell)
-            count = _put(sheet, origins, count, blend(name, kind) + _clipped(dx, dy, REACH), cell, source)
-    count = _put(sheet, origins, count, blend(context, whole) + own, NOWHERE, NOWHERE)
+            count = _put(sheet, origins, count, blend(name, kind) + _clipped(dx, dy, REACH), cell, NOWHERE)
+    if wholly:
+        count = _put(sheet, origins, count, blend(context, whole) + own, NOWHERE, NOWHERE)
     tags[count] = 0
     key[1], key[2] = HEAD + (count + 1) // 2, count
     return patch
@@ -313,7 +318,7 @@ def trace(
 ) -> int:
     """Write a key's rows and the grid of types, and return the player's cell.
 
-    Each row has two origins. One is a cell of the grid, or -1 less the number of an ordinary feature.
+    Each row has two origins, the cells of the grid that it names.
     """
     _write(sights[0], features, key, origins, types)
     return find_player(sights[0], features)

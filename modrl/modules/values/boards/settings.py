@@ -17,7 +17,7 @@ class Learner(Settings, kw_only=True):
     joint: Fraction = 0.8
     board_gap: Annotated[float, Meta(ge=0, lt=1)] = 0.3
     board_round: Annotated[int, Meta(ge=1, le=8192)] = 512
-    failure_cost: Annotated[float, Meta(ge=0, le=1000)] = 1.0
+    failure_cost: Annotated[float, Meta(ge=0, le=100)] = 1.0
 
 
 class Place(Settings):
@@ -38,5 +38,5 @@ class Module(Settings):
 def suited(steps: int) -> dict[str, Any]:
     """Return the learner's defaults for a run of so many steps. With none, `agent.learn` will follow."""
     steps = steps or USUAL_STEPS
-    epsilon = {"start": 1.0, "end": 0.002, "steps": max(steps // 20, 1)}
+    epsilon = {"start": 1.0, "end": 0.002, "steps": max(steps // 20, 1), "share": 0.05}
     return {"alpha": 0.3, "gamma": 0.995, "trace": 0.8, "epsilon": epsilon, "decay_steps": steps}

@@ -14,13 +14,13 @@ from modrl.modules.values.boards import finding, rows, settings, table
 from modrl.modules.values.boards.cells import SIGHT, SIGHTS, take_notes
 from modrl.modules.values.boards.hashing import are_tags
 from modrl.modules.values.boards.layers import Layers, Mark, usual_boards
-from modrl.modules.values.boards.pushes import Pushes, find_pushes
 from modrl.modules.values.boards.rows import HEAD, MAX_EXTRAS, MAX_ROWS, PLACE_BITS
+from modrl.modules.values.boards.shares import share_out
 from modrl.modules.values.boards.sight import Sight
 from modrl.modules.values.boards.study import STUDY, learn_round
 from modrl.modules.values.boards.table import FULL, PULL, TABLE, Table, visits_of
-from modrl.modules.values.contract import SELDOM, Desk, Module, Plan, Source, Studious
-from modrl.session import EXCHANGE, Buffers, Witness
+from modrl.modules.values.contract import SELDOM, CellValues, Desk, Module, Plan, Source, Studious
+from modrl.session import EXCHANGE, Witness
 
 BOARDS = record(("sights", ARRAY), ("tables", ARRAY))
 _TALLIES = ("gains", "gained", "losses")
@@ -100,13 +100,9 @@ class Boards(Studious):
         visits = visits_of(self.tables[copy].look_up(rows.tags_in(key))[:, PULL])
         return int(visits[0] if self._sights[copy].played else np.median(visits))
 
-    def pushes(self, copy: int, seen: Buffers, action: int, other: int) -> Pushes:
-        """Split Q(action) - Q(other) among the cells and the features of what a session shows now."""
-        exchange = seen.exchange
-        features = exchange.features[: exchange.feature_count + exchange.note_count]
-        return find_pushes(
-            self.sights[copy], self._sights[copy : copy + 1], self.tables[copy], features, action, other
-        )
+    def cell_values(self, copy: int, key: np.ndarray, features: np.ndarray) -> list[CellValues]:
+        """The cells' shares add up to the Q-values, less `initial`. Stacked boards count as their first."""
+        return [share_out(self.sights[copy], self._sights[copy : copy + 1], self.tables[copy], features)]
 
     def capacity(self, step_bytes: int) -> int:
         """An episode that is cut short takes a row more than it has steps."""
@@ -190,7 +186,7 @@ class Boards(Studious):
 
     def describe(self, module: Module) -> dict[str, Any]:
         one = self.tables[self.plan.modules.index(module)]
-        return {"rows": one.used, "player": module.own.player is not False, "bytes": one.rows.nbytes}
+        return {"rows": one.most_rows, "rows_used": one.used, "bytes": one.rows.nbytes}
 
 
 def _own(arrays: Mapping[str, np.ndarray], number: int) -> dict[str, np.ndarray]:

@@ -45,13 +45,13 @@ def _starts(study: Record, number: int) -> np.ndarray:
 
 @fused
 def _reward(study: Record, pupil: Record, reward: float, status: int) -> float:
-    """Return a step's reward. A module that has only ever gained pays for a failure with its mean gain."""
+    """Return a step's reward. A module that has only ever gained pays for a failure with two mean gains."""
     pupil.losses += reward < 0
     if reward > 0 and status == RUNNING:
         pupil.gains += 1
         pupil.gained += reward
     if reward == 0 and status >= FAILED and pupil.gains and not pupil.losses:
-        return np.float32(-study.failure_cost * pupil.gained / pupil.gains)  # type: ignore[return-value]
+        return np.float32(-2 * study.failure_cost * pupil.gained / pupil.gains)  # type: ignore[return-value]
     return reward
 
 

@@ -145,6 +145,10 @@ class Table:
         """How often the most visited of the rows that were left out of it had been met."""
 
     @property
+    def most_rows(self) -> int:
+        return int(_TIGHT * self.most_slots)
+
+    @property
     def crowded(self) -> bool:
         return self.used > self.slots * (_TIGHT if self.slots == self.most_slots else _ROOMY)
 
