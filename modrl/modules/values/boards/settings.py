@@ -7,6 +7,7 @@ from msgspec import Meta
 from modrl.settings import Count, Fraction, Settings
 
 USUAL_STEPS = 2_000_000
+_LEAST_EXPLORING = 100_000
 
 Name = int | str
 
@@ -38,5 +39,6 @@ class Module(Settings):
 def suited(steps: int) -> dict[str, Any]:
     """Return the learner's defaults for a run of so many steps. With none, `agent.learn` will follow."""
     steps = steps or USUAL_STEPS
-    epsilon = {"start": 1.0, "end": 0.002, "steps": max(steps // 20, 1), "share": 0.05}
-    return {"alpha": 0.3, "gamma": 0.995, "trace": 0.8, "epsilon": epsilon, "decay_steps": steps}
+    exploring = max(steps // 20, min(steps // 3, _LEAST_EXPLORING), 1)
+    epsilon = {"start": 1.0, "end": 0.002, "steps": exploring, "share": 0.05}
+    return {"alpha": 0.2, "gamma": 0.995, "trace": 0.8, "epsilon": epsilon, "decay_steps": steps}

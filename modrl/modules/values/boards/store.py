@@ -23,6 +23,7 @@ from modrl.modules.values.contract import SELDOM, CellValues, Desk, Module, Plan
 from modrl.session import EXCHANGE, Witness
 
 BOARDS = record(("sights", ARRAY), ("tables", ARRAY))
+_COUNTS = ("studied", "began", "lasted", "timed")
 _TALLIES = ("gains", "gained", "losses")
 _SAVED = ("tags", "weights", "pulls", "slots")
 
@@ -150,7 +151,7 @@ class Boards(Studious):
 
     def learned(self) -> dict[str, np.ndarray]:
         pupils = self._study.pupils[: len(self.tables)]
-        return {"studied": self._studies["studied"], **{name: pupils[name] for name in _TALLIES}}
+        return {name: self._studies[name] for name in _COUNTS} | {name: pupils[name] for name in _TALLIES}
 
     def save(self, keys: np.ndarray, places: np.ndarray) -> tuple[dict[str, np.ndarray], np.ndarray]:
         arrays, places = super().save(keys, places)

@@ -32,6 +32,9 @@ PUPIL = record(
 STUDY = record(
     ("starts", ARRAY),  # For each module, where its active rows lie.
     ("studied", "i8"),  # The first row of the memory that is yet to be learned.
+    ("began", "i8"),  # The row at which the episode began.
+    ("lasted", "i8"),  # The steps of the last episode that failed.
+    ("timed", "i8"),  # Whether the one before had as many, so that a clock must have ended both.
     ("faulty", "i8"),  # 1 + the module whose values are no longer finite, or 0.
     *((name, "f4") for name in ("rate", "gap", "joint", "failure_cost")),
     ("pupils", PUPIL, (MAX_MODULES,)),
@@ -44,13 +47,24 @@ def _starts(study: Record, number: int) -> np.ndarray:
 
 
 @fused
+def _time_episodes(study: Record, memory: Record) -> None:
+    row = study.studied % memory.capacity
+    for count in range(study.studied + 1, memory.count):
+        status = step_at(memory, row).status
+        if status >= FAILED:
+            study.timed, study.lasted = count - study.began == study.lasted, count - study.began
+        study.began = study.began if status == RUNNING else count
+        row = row + 1 if row + 1 < memory.capacity else 0
+
+
+@fused
 def _reward(study: Record, pupil: Record, reward: float, status: int) -> float:
     """Return a step's reward. A module that has only ever gained pays for a failure with two mean gains."""
     pupil.losses += reward < 0
     if reward > 0 and status == RUNNING:
         pupil.gains += 1
         pupil.gained += reward
-    if reward == 0 and status >= FAILED and pupil.gains and not pupil.losses:
+    if reward == 0 and status >= FAILED and pupil.gains and not (pupil.losses or study.timed):
         return np.float32(-2 * study.failure_cost * pupil.gained / pupil.gains)  # type: ignore[return-value]
     return reward
 
@@ -76,8 +90,10 @@ def learn_round(
     ageing = part(change, len(change) - WIDTH, WIDTH)
     store(ageing, 0, splat(0))
     ageing[WIDTH + PULL], newest = -0.5, memory.count - 1
+    study.studied = max(study.studied, memory.count - memory.capacity, 0)
+    _time_episodes(study, memory)
     row = later = newest % memory.capacity
-    for back in range(min(memory.count - study.studied, memory.capacity)):
+    for back in range(memory.count - study.studied):
         step = step_at(memory, row)
         known, admits = back > 0 and step.status != NO_STEP, below(trainer.rng, _ADMITTED) == 0
         chosen, taken = np.int64(step.chosen), np.int64(step.action)
