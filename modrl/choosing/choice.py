@@ -6,7 +6,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from modrl.choosing import given, rules
-from modrl.choosing.given import NETWORK, TABLE
+from modrl.choosing.given import BOARD, NETWORK, TABLE
 from modrl.choosing.rules import Verdict
 from modrl.choosing.states import Census
 from modrl.config.reading import USUAL_STEPS, Config
@@ -15,7 +15,7 @@ from modrl.game import BaseGame
 
 _ONLY = "all"
 """The module of a config that lists none."""
-_NOUNS = {TABLE: "a table", NETWORK: "a network"}
+_NOUNS = {TABLE: "a table", NETWORK: "a network", BOARD: "a board module"}
 
 
 def choose(config: Config, game: BaseGame) -> tuple[Config, str]:
@@ -71,13 +71,14 @@ def _verdicts(config: Config, census: Census) -> dict[str, Verdict]:
         return {}
     if config.values:
         return dict.fromkeys(open_modules, Verdict(config.values, ""))
-    for_tables = next(given.table_settings(config, census.game.all_features), None)
+    for_tables = list(given.table_settings(config, census.game.all_features))
+    insists = not all(map(given.is_shared, for_tables))
     verdicts = {}
     for name, table in open_modules.items():
-        if key := given.network_setting(table):
-            verdicts[name] = Verdict(NETWORK, f"the config sets modules.{name}.{key}")
-        elif for_tables:
-            verdicts[name] = Verdict(TABLE, "" if config.bins else f"the config sets {for_tables}")
+        if own := given.own_setting(table):
+            verdicts[name] = Verdict(own[1], f"the config sets modules.{name}.{own[0]}")
+        elif for_tables and (insists or rules.could_be_table(table, census.game)):
+            verdicts[name] = Verdict(TABLE, "" if config.bins else f"the config sets {for_tables[0]}")
         else:
             verdicts[name] = rules.values_for(table, census)
     kinds = given.kinds_of(config) | {verdict.kind for verdict in verdicts.values()}
@@ -104,6 +105,8 @@ def _sentences(verdicts: Mapping[str, Verdict], config: Config, game: BaseGame) 
         names = [name for name, verdict in verdicts.items() if verdict == (kind, reason)]
         if config.modules:
             what = f"{_NOUNS[kind]} for {'each of ' * (len(names) > 1)}{_listed(names)}"
+        elif kind == BOARD:
+            what = _NOUNS[kind]
         elif kind == TABLE and game.objects:
             what = "tables"
         else:

@@ -7,11 +7,12 @@ from typing import Any
 
 from modrl.config.reading import Config
 from modrl.errors import InputError
+from modrl.modules.values.boards import settings as boards
 from modrl.modules.values.networks import settings as networks
 from modrl.modules.values.tables import settings as tables
 from modrl.storage import folder as storage
 
-TABLE, NETWORK = "table", "network"
+TABLE, NETWORK, BOARD = "table", "network", "board"
 
 _TUNED_FOR_TABLES = (
     *("alpha", "initial", "online", "replay", "trace", "retries", "retry_steps"),
@@ -19,7 +20,7 @@ _TUNED_FOR_TABLES = (
 )
 """Keys that any kind of values may read, and whose numbers mean another thing to a network."""
 _TABLE_KEYS = {*_TUNED_FOR_TABLES, *tables.Learner.__struct_fields__, *tables.Module.__struct_fields__}
-_NETWORK_KEYS = {*networks.Learner.__struct_fields__, *networks.Module.__struct_fields__}
+_MODULE_KEYS = {NETWORK: networks.Module.__struct_fields__, BOARD: boards.Module.__struct_fields__}
 
 
 def modules_of(config: Config) -> dict[str, Mapping[str, Any]]:
@@ -44,9 +45,19 @@ def table_settings(config: Config, features: Mapping[str, object]) -> Iterator[s
             yield f"{where}.from"
 
 
-def network_setting(table: Mapping[str, Any]) -> str | None:
-    """Return a key of `[learner]` or of a module that only networks have."""
-    return next((key for key in table if key in _NETWORK_KEYS), None)
+def is_shared(setting: str) -> bool:
+    """Return whether other kinds of values also read one of the `table_settings`."""
+    return setting.rpartition(".")[2] in _TUNED_FOR_TABLES
+
+
+def own_setting(module: Mapping[str, Any]) -> tuple[str, str] | None:
+    """Return a key of a module that only networks or only boards have, and that kind."""
+    return next(((key, kind) for kind, keys in _MODULE_KEYS.items() for key in keys if key in module), None)
+
+
+def network_setting(learner: Mapping[str, Any]) -> str | None:
+    """Return a key of `[learner]` that networks have, and tables lack."""
+    return next((key for key in learner if key in networks.Learner.__struct_fields__), None)
 
 
 def kind_of(name: str, table: Mapping[str, Any]) -> str | None:

@@ -4,11 +4,13 @@ import math
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
-from modrl.choosing.given import NETWORK, TABLE, state_of
+from modrl.choosing.given import BOARD, NETWORK, TABLE, state_of
 from modrl.choosing.states import Census
 from modrl.config.reading import USUAL_STEPS
-from modrl.game import BaseGame, Feature
+from modrl.game import BaseGame, Feature, Game
 from modrl.modules.ballot import MAX_ACTIONS, MAX_GATED_BUTTONS
+from modrl.modules.values.boards.layers import fits, usual_boards
+from modrl.modules.values.boards.rows import MAX_EXTRAS
 from modrl.modules.values.tables.binning import bounded
 from modrl.modules.values.tables.shapes import MAX_STATES
 
@@ -26,6 +28,7 @@ NETWORK_LEVELS = 5
 PPO_STEPS = 1_000_000
 NETWORK_STEPS = 300_000
 OBJECT_STEPS = 600_000
+BOARD_STEPS = {"compiled": 10_000_000, "python": 3_000_000}
 
 
 class Verdict(NamedTuple):
@@ -52,9 +55,29 @@ def reason_for_ppo(census: Census) -> str | None:
 def values_for(module: Mapping[str, Any], census: Census) -> Verdict:
     """Choose a module's kind of values from what it sees."""
     game, state = census.game, state_of(module)
-    if state is None and game.objects:
+    if state is not None:
+        return _by_features(state, module, census)
+    if game.objects:
         return Verdict(NETWORK, "the game has objects")
-    names = list(game.features) if state is None else state
+    verdict = _by_features(list(game.features), module, census)
+    if verdict.kind != TABLE and game.boards and len(game.ordinary_features) <= MAX_EXTRAS:
+        name = usual_boards(game)[0]
+        if fits(board := game.boards[name]):
+            return Verdict(BOARD, f"{name} is a board of {board.height} x {board.width}")
+    return verdict
+
+
+def could_be_table(module: Mapping[str, Any], game: BaseGame) -> bool:
+    """Return False for a module that sees a whole game which no table holds, even with the fewest bins."""
+    return "state" in module or bool(game.objects) or _least_states(game.features) <= MAX_STATES
+
+
+def _least_states(features: Mapping[str, Feature]) -> int:
+    return math.prod(int(f.high - f.low) + 1 if f.whole and bounded(f) else 2 for f in features.values())
+
+
+def _by_features(names: list[str], module: Mapping[str, Any], census: Census) -> Verdict:
+    game = census.game
     each = game.objects.get(kind := str(module.get("each")))
     known = game.all_features | {f"{kind}_{name}": f for name, f in (each.published if each else {}).items()}
     if not known.keys() >= set(names):
@@ -74,7 +97,7 @@ def _by_states(features: Mapping[str, Feature], census: Census) -> Verdict:
         return Verdict(TABLE, "the state is one whole number")
     if not census.game.features.keys() >= features.keys():  # Play says little of one object's slot.
         return Verdict(NETWORK, "an object may have many states")
-    if declared <= MAX_STATES and declared * census.spanned(unbounded) <= MAX_STATES:
+    if _least_states(features) <= MAX_STATES and declared * census.spanned(unbounded) <= MAX_STATES:
         if (spanned := census.spanned(features)) <= MODEST_STATES:
             return Verdict(TABLE, f"random play spans only {spanned:,.0f} states")
         if (met := census.met(features)) <= FEW_MET:
@@ -85,7 +108,11 @@ def _by_states(features: Mapping[str, Feature], census: Census) -> Verdict:
 def levels_for(kinds: Collection[str | None], game: BaseGame) -> int | None:
     """Return the levels of continuous buttons, or None to leave the learner's own."""
     continuous = sum(bool(button.span) for button in game.buttons.values())
-    suits = NETWORK in kinds and 0 < continuous <= MOST_CONTINUOUS and _actions(game) <= MAX_ACTIONS
+    suits = (
+        (NETWORK in kinds or BOARD in kinds)
+        and 0 < continuous <= MOST_CONTINUOUS
+        and _actions(game) <= MAX_ACTIONS
+    )
     return NETWORK_LEVELS if suits else None
 
 
@@ -93,6 +120,8 @@ def steps_for(kinds: Collection[str | None], game: BaseGame) -> int:
     """Return the steps for modules with these kinds of values."""
     if NETWORK in kinds:
         return OBJECT_STEPS if game.objects else NETWORK_STEPS
+    if BOARD in kinds:
+        return BOARD_STEPS["compiled" if isinstance(game, Game) else "python"]
     return USUAL_STEPS
 
 

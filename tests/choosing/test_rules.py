@@ -153,6 +153,27 @@ def test_a_setting_for_networks_brings_one_to_a_small_game(setting):
     assert outline(chosen(setting, Discrete(9))[0]) == NETWORK
 
 
+def board(*shape):
+    return Box(0, 1, shape, np.int8)
+
+
+@pytest.mark.parametrize(
+    ("config", "observations", "expected"),
+    [
+        ({}, board(8, 8, 2), "board"),
+        ({}, board(3, 3), "table"),
+        ({}, board(120, 120), "network"),
+        ({}, Dict(field=board(8, 8), **ROCKS), "network"),
+        ({"learner": {"epsilon": 0.1}}, board(5, 5), "table"),
+        ({"learner": {"epsilon": 0.1}}, board(8, 8, 2), "board"),  # No table holds it.
+        ({"modules": {"a": {"memory": 2}}}, board(3, 3), "board"),
+        ({"modules": {"a": {}, "b": {"state": ["obs0"]}}}, board(8, 8), "board table"),
+    ],
+)
+def test_a_board_gets_a_board_module_unless_another_kind_suits_it(config, observations, expected):
+    assert outline(chosen(config, observations)[0])[0] == expected
+
+
 def test_a_shared_key_that_brings_tables_is_named():
     assert "because the config sets learner.epsilon" in chosen({"learner": {"epsilon": 0.1}})[1]
 
