@@ -44,7 +44,7 @@ def choose(config: Config, game: BaseGame) -> tuple[Config, str]:
 def usual_steps(asked: Mapping[str, Any], chosen: Config, game: BaseGame) -> int:
     """Return the steps of a config that gives none, and whose `[learner]` was `asked` before any choice."""
     if chosen.learner.get("kind", "q") == "q":
-        return rules.steps_for(given.kinds_of(chosen), game)
+        return rules.steps_for(given.kinds_of(chosen), Census(game))
     return USUAL_STEPS if "kind" in asked else rules.PPO_STEPS
 
 

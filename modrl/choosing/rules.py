@@ -29,6 +29,9 @@ PPO_STEPS = 1_000_000
 NETWORK_STEPS = 300_000
 OBJECT_STEPS = 600_000
 BOARD_STEPS = {"compiled": 10_000_000, "python": 3_000_000}
+QUIET_BOARD_STEPS = 300_000
+QUIET_BOARD_MET = 200
+"""A board of a Python game on which play meets no more states than this has little to learn."""
 
 
 class Verdict(NamedTuple):
@@ -116,13 +119,15 @@ def levels_for(kinds: Collection[str | None], game: BaseGame) -> int | None:
     return NETWORK_LEVELS if suits else None
 
 
-def steps_for(kinds: Collection[str | None], game: BaseGame) -> int:
+def steps_for(kinds: Collection[str | None], census: Census) -> int:
     """Return the steps for modules with these kinds of values."""
     if NETWORK in kinds:
-        return OBJECT_STEPS if game.objects else NETWORK_STEPS
-    if BOARD in kinds:
-        return BOARD_STEPS["compiled" if isinstance(game, Game) else "python"]
-    return USUAL_STEPS
+        return OBJECT_STEPS if census.game.objects else NETWORK_STEPS
+    if BOARD not in kinds:
+        return USUAL_STEPS
+    if isinstance(census.game, Game):
+        return BOARD_STEPS["compiled"]
+    return BOARD_STEPS["python"] if census.meets_over(QUIET_BOARD_MET) else QUIET_BOARD_STEPS
 
 
 def _actions(game: BaseGame) -> int:

@@ -1,7 +1,8 @@
-"""How many states some whole features have, by seeded play."""
+"""How many states a game's features have, by seeded play."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Generator
+from contextlib import closing
 from functools import cached_property
 
 import numpy as np
@@ -15,7 +16,7 @@ EPISODE_STEPS = 50
 
 
 class Census:
-    """Counts states. It plays only when first asked, and then in full, however long that takes."""
+    """Counts states. It plays only when asked, and then for a number of steps, however long they take."""
 
     def __init__(self, game: BaseGame) -> None:
         self.game = game
@@ -28,10 +29,23 @@ class Census:
         """Return the combinations that play meets."""
         return len(np.unique(self._columns(names), axis=0))
 
+    def meets_over(self, most: int) -> bool:
+        """Return whether play meets more states than this, over all features. It keeps only so many."""
+        met = set[bytes]()
+        with closing(self._play()) as steps:
+            for features in steps:
+                met.add(features.tobytes())
+                if len(met) > most:
+                    return True
+        return False
+
     def _columns(self, names: Collection[str]) -> np.ndarray:
         published = list(self.game.all_features)
         return self._sample[:, [published.index(name) for name in names]].astype(np.float64)
 
     @cached_property
     def _sample(self) -> np.ndarray:
+        return np.array(list(self._play()))
+
+    def _play(self) -> Generator[np.ndarray, None, None]:
         return random_play(self.game, SAMPLED_STEPS, episode_steps=EPISODE_STEPS)

@@ -3,7 +3,7 @@
 import math
 import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 
 import numpy as np
 
@@ -34,9 +34,9 @@ def within(steps: int, seconds: float) -> Iterator[int]:
 
 def random_play(
     game: BaseGame, steps: int, *, seconds: float = math.inf, episode_steps: float = math.inf
-) -> np.ndarray:
-    """Return the features seen in random play, with a row for each step. Only `seconds` can shorten it."""
-    presses, seen = random_presses(game, steps), []
+) -> Generator[np.ndarray, None, None]:
+    """Yield the features after each step of seeded random play. Only `seconds` can shorten it."""
+    presses = random_presses(game, steps)
     with GlobalGenerators(0), Session(game.rehearsal(), 0, TRAIN) as session:
         for step in within(steps, seconds):
             if not session.exchange.playing or session.exchange.length >= episode_steps:
@@ -44,13 +44,12 @@ def random_play(
             session.buttons[:] = presses[step]
             session.keep_legal(at_random=True)
             session.step()
-            seen.append(session.features.copy())
-    return np.array(seen)
+            yield session.features.copy()
 
 
 def sample_features(game: BaseGame) -> np.ndarray:
     """Return the sample from which a table takes the ranges of its features."""
-    seen = random_play(game, SAMPLED_STEPS, seconds=SECONDS)
+    seen = np.array(list(random_play(game, SAMPLED_STEPS, seconds=SECONDS)))
     if len(seen) < SAMPLED_STEPS:
         warnings.warn(
             f"this game is slow, so the ranges of its unbounded features come from {len(seen):,} random "
