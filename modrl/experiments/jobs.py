@@ -61,7 +61,8 @@ class Recipe:
     @property
     def kind(self) -> tuple[object, ...]:
         """Recipes of one kind call the same compiled code."""
-        return self.world, self.config.learner.get("kind"), self.config.gate.get("kind")
+        values = frozenset(module["values"] for module in self.config.modules.values())
+        return self.world, self.config.learner.get("kind"), self.config.gate.get("kind"), values
 
 
 @dataclass(frozen=True)

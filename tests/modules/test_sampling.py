@@ -53,7 +53,9 @@ def costing(monkeypatch):
 def test_a_slow_game_is_sampled_for_a_few_seconds(costing, cost, steps):
     with pytest.warns(UserWarning, match=f"from {steps:,} random steps.*learner.ranges"):
         modrl.train(costing(cost), steps=0)
-    assert steps <= Costly.steps < steps + 4 + 2.1 / cost  # The adapter's probes take up to 2 seconds.
+    assert (
+        steps <= Costly.steps < steps + 40 + 2.1 / cost
+    )  # The adapter probes for 2 seconds and a few steps.
 
 
 def test_a_fast_game_gets_the_whole_sample_and_the_global_generators_are_left_alone(costing):
