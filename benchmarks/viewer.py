@@ -83,4 +83,5 @@ if __name__ == "__main__":
     frames("platformer at 1920 x 1080", agent, (1920, 1080))
     frames("30 modules and 16 actions", thirty_modules(list(agent.game.features)))
     frames("CartPole-v1", modrl.train("CartPole-v1", steps=5000))
+    frames("snake", modrl.train("snake", steps=50_000))
     record(agent)

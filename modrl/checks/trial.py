@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from modrl.board import Board
 from modrl.compiled import Record, kernel
 from modrl.config.reading import Config
 from modrl.errors import InputError, RunError
@@ -50,6 +51,13 @@ def _observe(state: Record, features: Record) -> None:
 
 
 @kernel
+def _observe_with_board(state: Record, features: Record) -> None:
+    _observe(state, features)
+    for x in range(_LAST_CELL + 1):
+        features.board[0, x] = 1 if x == state.x else 2 * (x == state.coin)
+
+
+@kernel
 def _legal(state: Record, flags: Record) -> None:
     flags.move[0], flags.move[1], flags.jump[1] = state.x > 0, state.x != 3, state.x != 1
 
@@ -73,6 +81,12 @@ MODULES: dict[str, dict[str, Any]] = {
     "coin": {"each": "coin", "nearest": 1, "state": ["coin_dx"], "reward": {"coin_taken": 1}},
     "goal": {"state": ["x"]},
 }
+
+
+def with_board(game: Game) -> Game:
+    return replace(
+        game, boards={"board": Board(1, _LAST_CELL + 1, values=3, player=1)}, observe=_observe_with_board
+    )
 
 
 def new_agent(tables: Mapping[str, Any], game: Game = GAME, **stand_ins: Any) -> ModularAgent:

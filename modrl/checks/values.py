@@ -16,10 +16,12 @@ from modrl.checks.trial import (
     new_agent,
     require,
     trying,
+    with_board,
 )
 from modrl.compiled.vectors import padded
 from modrl.game import Game
 from modrl.modules.agent import ModularAgent
+from modrl.modules.values.boards.store import Boards
 from modrl.modules.values.contract import Module, Studious, Values
 from modrl.modules.values.kinds import find_kind
 from modrl.modules.values.tables.store import Tables
@@ -41,10 +43,11 @@ def check_values(
     with trying("the kind of values"):
         kind = find_kind(kind, {}, "values")
         own = {"values": "tried", **(settings or {})}
-        modules = {name: module | own for name, module in MODULES.items()}
+        boards = issubclass(kind, Boards)  # Those need a board, and take no objects.
+        modules = {name: table | own for name, table in MODULES.items() if not (boards and "each" in table)}
 
         def make(gate: str = "sum", game: Game = GAME, **more: Any) -> ModularAgent:
-            tables = {"modules": modules, "gate": {"kind": gate}}
+            tables, game = {"modules": modules, "gate": {"kind": gate}}, with_board(game) if boards else game
             return new_agent(tables | {"learner": {"gamma": 0.9, **more, **(learner or {})}}, game, kind=kind)
 
         agent = make()
@@ -95,6 +98,8 @@ class _Probe:
         key, store = np.full(self.store.key_length(self.module), blank, np.int64), self.store
         given = (self.features if features is None else features).copy()
         type(store).locate(store.data, self.copy, shown := given.copy(), key, learning)
+        if isinstance(store, Studious) and store.ragged:
+            key[key[1] :] = 0
         require(np.array_equal(given, shown), "`locate` wrote to the features. Write only the key.")
         return key
 

@@ -115,7 +115,7 @@ def _shape(module: dict[str, Any]) -> str:
 
 def _extent(module: dict[str, Any]) -> str:
     counts = (key for key in ("weights", "networks", "rows", "copies") if module.get(key, 1) != 1)
-    return _notes(*(f"{module[key]:,} {key}" for key in counts))
+    return _notes(*(f"{'up to ' * (key == 'rows')}{module[key]:,} {key}" for key in counts))
 
 
 def _sees(module: dict[str, Any]) -> str:

@@ -15,7 +15,7 @@ from modrl.modules.ballot import NOBODY, TALLY
 from modrl.modules.causes import Causes, Inquiry, Usual
 from modrl.modules.design import Design
 from modrl.modules.gates.fixed import SUM
-from modrl.modules.probing import values_in
+from modrl.modules.probing import state_of, values_in
 from modrl.modules.sight import Sight
 from modrl.modules.values.networks.store import Networks
 from modrl.modules.values.tables.store import Tables
@@ -79,7 +79,7 @@ class Opinion:
     claim: float | None
     """What a gate that learns has stored for obeying it here: its W-value, or the arbiter's Q-value."""
     features: np.ndarray = field(repr=False, compare=False)
-    """All of the game's."""
+    """All of the game's, as `state_of` gives them."""
     inquire: Callable[[], Causes] = field(repr=False, compare=False)
 
     @cached_property
@@ -183,7 +183,7 @@ class Explainer:
             proposals = np.where(q[:, action] == best.max(axis=1), action, best.argmax(axis=1)).tolist()
         stakes = (np.abs(q[:, legal] - q[:, [action]]).sum(axis=1) / max(1, legal.sum() - 1)).tolist()
         stores, numbers = modules["store"].tolist(), modules["number"].tolist()
-        features = session.features.copy()
+        features = state_of(session)
 
         def opinion(seat: Seat, copy: int) -> Opinion:
             return Opinion(

@@ -14,7 +14,7 @@ from modrl.modules.sampling import within
 from modrl.modules.values import dispatch
 from modrl.modules.values.contract import ABSTAINS
 from modrl.rng import GlobalGenerators
-from modrl.session import Session
+from modrl.session import Buffers, Session
 
 _FEWEST_EPISODES = 8
 _SLIP = 50
@@ -41,8 +41,14 @@ def _fill_each(
             q[i, action] = row[action]
 
 
+def state_of(session: Buffers) -> np.ndarray:
+    """Copy all that a store's `locate` is given: the features, and the notes of any witness."""
+    notes = session.witness.notes if session.witness else 0
+    return session.exchange.features[: len(session.features) + notes].copy()
+
+
 def values_in(model: Model, copy: int, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return a copy's Q-values for each row of features, and whether its store has it abstain there."""
+    """Return a copy's Q-values for each row of `states`, and whether its store has it abstain there."""
     snapshot, key = model.snapshot, np.zeros(model.modules[copy].words, np.int64)
     q, abstains = np.zeros((len(states), model.design.actions), np.float32), np.zeros(len(states), np.uint8)
     states = np.ascontiguousarray(states, np.float32)

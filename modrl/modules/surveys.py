@@ -11,7 +11,7 @@ from modrl.game import BaseGame, Feature
 from modrl.modules.causes import Causes
 from modrl.modules.contents import Contents
 from modrl.modules.explain import Explainer, Explanation, Opinion, Seat
-from modrl.modules.probing import decisions, values_in
+from modrl.modules.probing import decisions, state_of, values_in
 from modrl.modules.sampling import within
 from modrl.modules.values.tables.binning import Axis, edges_for
 from modrl.modules.values.tables.maps import Chart
@@ -77,10 +77,10 @@ class Survey:
         states, present, legal, explained = [], [], [], []
         with Session(agent.game) as session:
             explainer.survey(session)
-            steps = min(STEPS, _MOST_NUMBERS // max(len(session.features), agent.design.actions))
+            steps = min(STEPS, _MOST_NUMBERS // max(len(state_of(session)), agent.design.actions))
             asked = np.random.default_rng(0).random(steps) < _EXPLAINED
             for step in decisions(agent, session, steps, _SECONDS):
-                states.append(session.features.copy())
+                states.append(state_of(session))
                 present.append(agent.player.record.present[: len(agent.design.copies)] != 0)
                 legal.append(agent.player.ballot.legal[: agent.design.actions] != 0)
                 if asked[step] or not step:

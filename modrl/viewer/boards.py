@@ -24,9 +24,9 @@ _SHAPES = [
     [(0, -1.1), (1.15, 1), (-1.15, 1)],
     [(0, 1.1), (1.15, -1), (-1.15, -1)],
 ]
-_DULL = [(104, 110, 130), (150, 136, 112), (96, 128, 120)]
+_DULL = [(78, 84, 108), (150, 136, 112), (110, 146, 136)]
 _COMMON = 0.2
-"""What fills this share of the first grid, as floors and walls do, is drawn dull."""
+"""A value that fills this share of the first grid, as floors and walls do, is drawn dull."""
 
 
 class Painter:
@@ -35,8 +35,8 @@ class Painter:
     def __init__(self, game: BaseGame, name: str, features: np.ndarray) -> None:
         self.name, self.board, self._cells = name, game.boards[name], game.cells[name]
         self.contents = Contents(self.board, self.grid(features))
-        found = self.contents.find(self.grid(features))
-        common = [kind for kind, mask in found.items() if mask.mean() >= _COMMON]
+        found = {} if self.contents.by_channel else self.contents.find(self.grid(features))
+        common = sorted((k for k in found if found[k].mean() >= _COMMON), key=lambda k: -found[k].sum())
         self._dull = dict(zip(common, _DULL, strict=False))
 
     def grid(self, features: np.ndarray) -> np.ndarray:
@@ -53,9 +53,7 @@ class Painter:
         written = (
             not self.contents.by_channel and self.board.depth == 1 and (len(name) == 1 or name.isdigit())
         )
-        if kind in self._dull:
-            return _glyph(0, self._dull[kind], tile, share, name * written)
-        shape, colour = kind % len(_SHAPES), _COLOURS[kind % len(_COLOURS)]
+        shape, colour = kind % len(_SHAPES), self._dull.get(kind) or _COLOURS[kind % len(_COLOURS)]
         return _glyph(0 if written else shape, colour, tile, share, name * written)
 
     def draw(
@@ -106,8 +104,11 @@ def _glyph(shape: int, colour: Colour, tile: int, share: float, words: str) -> p
 
 def _tint(surface: pygame.Surface, box: pygame.Rect, shares: np.ndarray, opacity: int) -> None:
     cells = np.empty((*shares.shape, 4), np.uint8)
-    cells[:, :, :3], cells[:, :, 3] = np.where(shares[:, :, None] > 0, FOR, AGAINST), opacity * np.abs(shares)
-    image = pygame.image.frombuffer(cells.tobytes(), shares.shape[::-1], "RGBA")
+    cells[:, :, :3], cells[:, :, 3] = (
+        np.where(shares[:, :, None] > 0, FOR[::-1], AGAINST[::-1]),
+        opacity * np.abs(shares),
+    )
+    image = pygame.image.frombuffer(cells.tobytes(), shares.shape[::-1], "BGRA")  # The order that blits fast.
     surface.blit(pygame.transform.scale(image, box.size), box)
 
 
@@ -146,9 +147,8 @@ class Boards:
 
     def __init__(self, game: BaseGame) -> None:
         self.game = game
-        self.features = np.zeros(0, np.float32)
-        """What `view` draws, which must be set before it does."""
-        self._painters: dict[str, Painter] = {}
+        self._features = np.zeros(0, np.float32)
+        self.painters: dict[str, Painter] = {}
         self.places: dict[str, pygame.Rect] = {}
         """Where boards lie in the picture, in its pixels."""
         if game.view:
@@ -161,10 +161,12 @@ class Boards:
         else:
             self.view = View(draw=self._draw, size=self._lay_out(), fps=_STEPS_A_SECOND * game.frame_skip)
 
-    def painter(self, name: str) -> Painter:
-        if name not in self._painters:
-            self._painters[name] = Painter(self.game, name, self.features)
-        return self._painters[name]
+    def follow(self, features: np.ndarray) -> None:
+        """Draw from these features from now on. The first that it is given settle how things look."""
+        self._features = features
+        self.painters = self.painters or {
+            name: Painter(self.game, name, features) for name in self.game.boards
+        }
 
     def _lay_out(self) -> tuple[int, int]:
         """Place the boards side by side, and return the size of the picture."""
@@ -182,7 +184,7 @@ class Boards:
     def _draw(self, surface: pygame.Surface, state: object) -> None:
         surface.fill(mix(BACK, RAISED, 0.25))
         for name, place in self.places.items():
-            self.painter(name).draw(surface, place, self.features)
+            self.painters[name].draw(surface, place, self._features)
         (width, height), tall = surface.get_size(), _LEGEND_LINES * LEGEND_LINE
         legend = pygame.Rect(_GAP, height - tall - 2, width - 2 * _GAP, tall)
-        draw_legend(surface, legend, [self.painter(name) for name in self.places])
+        draw_legend(surface, legend, list(self.painters.values()))

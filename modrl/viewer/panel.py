@@ -117,7 +117,7 @@ class Panel:
         columns = Columns.of(explanation, self.rival, area)
         first = top = self._head(surface, area, columns) + GAP
         total = (_TOTAL + GAP) * (self.explainer.sums and sum(seat.nearest for seat in self.seats) > 1)
-        painters = [self.playback.boards.painter(board) for board in self._legends]
+        painters = [self.playback.boards.painters[board] for board in self._legends]
         legend = LEGEND_LINE * (bool(painters) + (sum(painter.board.depth for painter in painters) > 6))
         blocks = self._lay_out(area.bottom - top - total - legend, columns)
         self.rows, self.shown, self.listed = {}, [], []

@@ -62,7 +62,6 @@ class Playback:
         self.view, self.size = self.boards.view, self.boards.view.size
         self.keyboard = Keyboard(game, self.view)
         self.session = Session(game, seed, drawing=game.view is not None)
-        self.boards.features = self.session.features
         self.exchange = self.session.exchange
         self.explainer = Explainer(agent) if isinstance(agent, ModularAgent) else None
         self.cue = Cue(0)
@@ -117,6 +116,7 @@ class Playback:
         if self.explainer and not all(seat.tabular for seat in self.explainer.seats):
             self.explainer.survey(self.session)
         self.seek(0)
+        self.boards.follow(self.session.features)
 
     def seek(self, step: int) -> None:
         """Go back to the start of a step of this episode, and decide it afresh."""

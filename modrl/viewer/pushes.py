@@ -14,7 +14,9 @@ from modrl.viewer.lineup import letters, mark
 from modrl.viewer.theme import AGAINST, BACK, DIM, FOR, INK, NOTABLE, SOFT, label, module_colour, tag, write
 
 PUSH_LINE = 17
-_MOST = 32
+_MOST, _MOST_CELLS = 32, 8
+_FAINT = 0.02
+"""A cell is not listed with less than this share of the strongest cell's push."""
 _BAR, _NUMBER, _ICON = 44, 38, 16
 _NO_ICON = pygame.Surface((0, 0))
 
@@ -39,7 +41,8 @@ class Pushes:
 
     def __init__(self, seat: Seat, opinion: Opinion, action: int, rival: int, boards: Boards) -> None:
         self.seat, self.opinion, self.boards = seat, opinion, boards
-        causes, game = opinion.causes, boards.game
+        causes, game, watched = opinion.causes, boards.game, seat.sight.watched
+        self._seen = np.where(watched, opinion.features[: len(watched)], 0)
         amounts = [(cause, float(push(cause.q, action, rival))) for cause in causes.inputs + causes.objects]
         self.steady = len(amounts) <= _MOST and not (seat.sight.objects or causes.boards)
         """Whether the same lines come in every step, so that they can keep their places."""
@@ -65,10 +68,11 @@ class Pushes:
         return Push(cause.name, detail, amount, tuple(texts) or (f"{prefix}distance",), own)
 
     def _cell_lines(self, board: str, amounts: np.ndarray) -> list[Push]:
-        painter = self.boards.painter(board)
-        found, lines = painter.contents.find(painter.grid(self.opinion.features)), []
-        for place in np.argsort(-np.abs(amounts), axis=None, kind="stable")[: _MOST // 2].tolist():
-            if amounts[cell := divmod(place, amounts.shape[1])]:
+        painter = self.boards.painters[board]
+        found, lines = painter.contents.find(painter.grid(self._seen)), []
+        sizes = np.abs(amounts)
+        for place in np.argsort(-sizes, axis=None, kind="stable")[:_MOST_CELLS].tolist():
+            if sizes[cell := divmod(place, amounts.shape[1])] > _FAINT * sizes.max():
                 held = [kind for kind, mask in found.items() if mask[cell]]
                 name = " + ".join(painter.contents.names[kind] for kind in held) or "empty"
                 icon = painter.glyph(held[0], _ICON, 0.76) if held else _NO_ICON
@@ -85,11 +89,14 @@ class Pushes:
 
     def draw_boards(self, surface: pygame.Surface, area: pygame.Rect) -> int:
         """Draw the shaded boards side by side, and return their right edge."""
-        right = area.left
+        right, across = area.left, sum(shares.shape[1] for shares in self.shares.values())
         for board, shares in self.shares.items():
-            painter = self.boards.painter(board)
-            box = pygame.Rect((right, area.top), painter.fit(area.width // len(self.shares) - 4, area.height))
-            painter.draw(surface, box, self.opinion.features, shares)
+            painter = self.boards.painters[board]
+            box = pygame.Rect(
+                (right, area.top),
+                painter.fit(max(area.width * shares.shape[1] // across - 4, 1), area.height),
+            )
+            painter.draw(surface, box, self._seen, shares)
             right = box.right + 4
         return right
 
@@ -104,6 +111,8 @@ class Pushes:
             room = (area.right - x) // share - 12 - 6 * (share - 1)
             x = write(surface, f"for {name}", (x + 12, y), INK, 11, room=room).right + 8
         shown = self.strongest(area.height // PUSH_LINE - 1)
+        if not self._lines and area.height >= 2 * PUSH_LINE:
+            write(surface, "nothing stands out", (area.left, y + PUSH_LINE), DIM, 11, room=area.width)
         for number, line in enumerate(shown, 1):
             self._draw_line(surface, pygame.Rect(area.left, y + number * PUSH_LINE, area.width, 0), line)
         return shown

@@ -10,8 +10,6 @@ from orchard import NAMES, decided_values
 import modrl
 from modrl.modules import causes
 from modrl.modules.explain import Explainer
-from modrl.modules.values.contract import CellValues
-from modrl.modules.values.networks.store import Networks
 from modrl.session import Session
 
 PICK, SHY, LOOK = range(3)
@@ -81,11 +79,18 @@ def test_a_cell_is_compared_with_what_it_holds_most_often(agent):
             assert board.q[y, x] == pytest.approx(opinion.q - decided_values(agent, other)[LOOK], abs=1e-5)
 
 
-def test_a_kind_may_state_its_cells_shares_itself(agent, monkeypatch):
-    stated = CellValues("board", np.ones((orchard.HEIGHT, orchard.WIDTH, 4)))
-    monkeypatch.setattr(Networks, "cell_values", lambda *_: [stated])
-    [(_, explanation, _)] = moments(agent, 1)
-    assert explanation.opinions[LOOK][0].causes.boards[0] is stated
+def test_a_board_modules_cells_add_up_to_its_lead_with_its_memory_too():
+    module = {"values": "board", "memory": 3, "state": ["season"]}
+    agent = modrl.train({"game": "orchard:game", "modules": {"m": module}}, steps=3000)
+    env, why = modrl.GameEnv(orchard.game), modrl.Why(agent)
+    observation, _ = env.reset(seed=0)
+    for _ in range(10):
+        decision = why.act(observation)
+        [reasons] = decision.modules
+        lead = reasons.q[decision.chosen] - reasons.q[decision.rival]
+        assert lead > 0 and reasons.cells["board"].sum() == pytest.approx(lead, abs=1e-4)
+        assert reasons.inputs == {"season": 0}
+        observation = env.step(decision.action)[0]
 
 
 def test_past_the_limit_the_most_unusual_inputs_are_compared_with_their_medians(agent, monkeypatch):

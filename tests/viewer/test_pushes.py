@@ -140,6 +140,18 @@ def test_a_board_is_recorded_and_watched_in_training(agent, command, tmp_path):
     assert all(np.array_equal(array, watched[name]) for name, array in agent.arrays().items())
 
 
+def test_a_board_module_shows_its_own_channels_and_stepping_back_restores_its_shades(playback_of, drive):
+    modules = {"pear": {"values": "board", "memory": 2}, "blind": {"values": "board", "channels": ["snow"]}}
+    agent = modrl.train({"game": "orchard:game", "modules": modules}, steps=3000)
+    driver = drive(playback_of(agent))
+    driver.tap("right", "right", "right")
+    before, (pear, blind) = driver.scene.panel.listed[0][0].shares["board"], driver.scene.panel.listed
+    assert any("pear" in line.name for line in pear[0].strongest(20))
+    assert not any("pear" in line.name for line in blind[0].strongest(20))
+    driver.tap("right", "left")
+    assert before.any() and np.array_equal(driver.scene.panel.listed[0][0].shares["board"], before)
+
+
 def test_a_view_must_name_a_board_that_exists():
     game = replace(orchard.game, view=replace(orchard.VIEW, board="boards"))
     with pytest.raises(modrl.InputError, match="Did you mean 'board'"):
