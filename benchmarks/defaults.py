@@ -80,7 +80,8 @@ def act_time(agent):
 def measure(game, seed):
     with tempfile.TemporaryDirectory() as folder:
         usage = train(DODGE.get(game, game), folder, "--seed", seed)
-        command = [sys.executable, __file__, "--score", folder]
+        # Without -P, the script dodge.py beside this one would hide the game.
+        command = [sys.executable, "-P", __file__, "--score", folder]
         scored = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
     costs = {"cpu_s": round(usage.ru_utime + usage.ru_stime, 1), "peak_mb": round(usage.ru_maxrss * 1024e-6)}
     return {"game": game, "seed": seed, **costs, **json.loads(scored.splitlines()[-1])}

@@ -100,9 +100,11 @@ def _with_values(config: Config, kinds: Mapping[str, str]) -> Config:
 
 
 def _sentences(verdicts: Mapping[str, Verdict], config: Config, game: BaseGame) -> list[str]:
+    """Return one for each kind of values."""
     sentences = []
-    for kind, reason in dict.fromkeys(verdict for verdict in verdicts.values() if verdict.reason):
-        names = [name for name, verdict in verdicts.items() if verdict == (kind, reason)]
+    for kind in dict.fromkeys(verdict.kind for verdict in verdicts.values() if verdict.reason):
+        names = [name for name, verdict in verdicts.items() if verdict.kind == kind]
+        reasons = list(dict.fromkeys(verdicts[name].reason for name in names))
         if config.modules:
             what = f"{_NOUNS[kind]} for {'each of ' * (len(names) > 1)}{_listed(names)}"
         elif kind == BOARD:
@@ -113,7 +115,7 @@ def _sentences(verdicts: Mapping[str, Verdict], config: Config, game: BaseGame) 
             count = len(game.features)
             inputs = [f"{count:,} feature{'s' * (count > 1)}"] * bool(count)
             what = f"{_NOUNS[kind]} over {_listed([*inputs, *(f'each {name}' for name in game.objects)])}"
-        sentences.append(f"Chose {what}, because {reason}.")
+        sentences.append(f"Chose {what}, because {_listed(reasons)}.")
     return sentences
 
 

@@ -103,7 +103,7 @@ def test_each_module_is_judged_by_what_it_sees():
     }
     config, text = chosen({"modules": modules}, ROCKS)
     assert outline(config) == ("table table network network network", None, 600_000)
-    assert "a network for avoid, because rock_dx is continuous" in text
+    assert "a network for each of avoid and whole, because rock_dx is continuous and the game has" in text
     assert "told" not in text
 
 
