@@ -148,7 +148,7 @@ def test_a_network_that_diverges_names_the_cause_and_keeps_its_checkpoint(comman
     before = Path("run/agent.npz").read_bytes()
     status, _, err = command(*arguments, "--steps", 5000)
     assert (status, Path("run/agent.npz").read_bytes()) == (1, before)
-    assert "has diverged" in err
+    assert "the module all diverged" in err
     assert "learner.learning_rate" in err
 
 
