@@ -106,10 +106,12 @@ class Pushes:
             return []
         x, y = area.left, area.top + PUSH_LINE // 2
         x = write(surface, "pushes", (x, y), SOFT, 11).right + 8
-        for name, colour, share in (action, FOR, 2), (rival, AGAINST, 1):
-            surface.fill(colour, (x, y - 4, 8, 8))
-            room = (area.right - x) // share - 12 - 6 * (share - 1)
-            x = write(surface, f"for {name}", (x + 12, y), INK, 11, room=room).right + 8
+        keys = [f"for {action}", f"for {rival}"]
+        if x + 32 + sum(label(key, INK, 11).get_width() for key in keys) > area.right:
+            keys = min([action, rival], ["chosen", "rival"], key=lambda pair: len("".join(pair)))
+        for key, colour in zip(keys, (FOR, AGAINST), strict=True):
+            surface.fill(colour, pygame.Rect(x, y - 4, 8, 8).clip(area))
+            x = write(surface, key, (x + 12, y), INK, 11, room=area.right - x - 12).right + 8
         shown = self.strongest(area.height // PUSH_LINE - 1)
         if not self._lines and area.height >= 2 * PUSH_LINE:
             write(surface, "nothing stands out", (area.left, y + PUSH_LINE), DIM, 11, room=area.width)
