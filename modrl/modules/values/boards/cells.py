@@ -1,4 +1,4 @@
-"""Reading a board from the features: each cell's type, where the player is, and how lately cells changed.
+"""Reading a board from the features: each cell's type, and where the player is.
 
 A cell's *type* is a hash of the numbers in the channels that a module sees, and 0 if they are all 0. Types
 lie in a grid with a margin, so that every cell has neighbours.
@@ -6,9 +6,9 @@ lie in a grid with a margin, so that every cell has neighbours.
 
 import numpy as np
 
-from modrl.compiled import Record, fused, kernel, lowest_bit, record, short_loops
+from modrl.compiled import Record, fused, lowest_bit, record
 from modrl.compiled.links import ARRAY, view
-from modrl.compiled.memory import part, reinterpret, scratch
+from modrl.compiled.memory import part, reinterpret
 from modrl.compiled.vectors import WIDTH, at_least, load, splat
 from modrl.modules.values.boards.hashing import MASK, at, blend
 
@@ -36,9 +36,8 @@ SIGHT = record(
     ("home", "i8"),  # The cell that stands in for the player's, where no mark shows.
     ("played", "i8"),  # Whether there is a player.
     ("memory", "i8"),
-    ("notes", "i8"),  # Where among the features its notes lie: the last action, the ages, and the last types.
+    *((name, "i8") for name in ("changes", "footprints")),  # Where those notes lie among the features, or 0.
 )
-SIGHTS = record(("sights", ARRAY))
 
 
 @fused
@@ -101,20 +100,10 @@ def find_player(sight: Record, features: np.ndarray) -> int:
     return sight.home
 
 
-@kernel
-def take_notes(data: Record, exchange: Record, follows: bool) -> None:
-    """Note the last action, and for each cell the steps since it changed. This is a session's `Witness`."""
-    short_loops()
-    types, filled, action = reinterpret(scratch(), np.int32), reinterpret(scratch(), np.int32), 1
-    for button in range(exchange.button_count * follows):
-        pressed = int(exchange.buttons[button])
-        action = blend(action, (pressed ^ pressed >> 40) & MASK)
-    for sight in view(data.sights, SIGHT):
-        if sight.memory:
-            size = sight.blank.length
-            notes = reinterpret(part(exchange.features, sight.notes, 1 + 2 * size), np.int32)
-            notes[0], ages, last = action, part(notes, 1, size), part(notes, 1 + size, size)
-            read_types(sight, exchange.features, types, filled)
-            for cell in range(size):
-                age = min(ages[cell] + 1, sight.memory) if types[cell] == last[cell] else 0
-                ages[cell], last[cell] = age if follows else sight.memory, types[cell]
+@fused
+def whole_board(sight: Record, types: np.ndarray, filled: np.ndarray) -> int:
+    """Hash all of a board's types."""
+    spots, whole = view(sight.spots, np.int32), 0
+    for cell in filled:
+        whole += blend(at(types, cell), at(spots, cell))
+    return whole & MASK

@@ -1,6 +1,12 @@
-"""Finding the player in seeded random play: what moves with the action, or what the board moves around."""
+"""What seeded random play tells of a board: where its player is, and whether that can go round in circles.
 
+The player is what moves with the action, or what the board moves around.
+"""
+
+from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -17,14 +23,22 @@ _STEADY = 0.9
 _MOST_CELLS, _MOST_VALUES = 12, 64
 _EVIDENT = 0.04
 """The least that a movement must tell of the action, in nats."""
+_RETURNS, _LONG_AGO = 0.02, 25
+"""The share of steps that must meet a board again, and the fewest steps later if the player moves."""
+_BUMPS = 15
 _SHIFTS = [(dy, dx) for dy in (-1, 0, 1) for dx in (-1, 0, 1) if dy or dx]
 
 
-class Play(NamedTuple):
+@dataclass
+class Play:
     frames: np.ndarray
     """As [step, channel, cell]."""
     actions: np.ndarray
     """The action that led to each frame, or -1 for an episode's first."""
+
+    @cached_property
+    def goes_on(self) -> np.ndarray:
+        return np.roll(self.actions, -1) >= 0
 
 
 class Track(NamedTuple):
@@ -63,11 +77,56 @@ def find_player(play: Play, height: int, width: int) -> list[Mark] | Place | Non
     """Return the player's marks, or the cell where it stays unmarked, or None if there is no player."""
     tracks = [track for track in _tracks(play.frames) if _is_steady(track.counts)]
     scores = [_evidence(_moves(track, width), play.actions) for track in tracks]
-    types = np.tensordot(play.frames, np.sqrt(np.arange(2, 2 + play.frames.shape[1], dtype="f4")), (1, 0))
+    types = _types(play.frames)
     best = max(scores, default=0)
     if _evidence(_scrolls(types.reshape(-1, height, width)), play.actions) > max(_EVIDENT, best / 2):
         return _still_player(tracks, types, play.actions >= 0, height, width)
     return tracks[scores.index(best)].marks if best > _EVIDENT else None
+
+
+def needs_footprints(play: Play, marks: list[Mark], width: int) -> bool:
+    """Return whether play meets walls, or comes back to a board that it has seen in the episode.
+
+    A real-time game may stand still for a few steps, or come round after many. Neither counts.
+    """
+    types, numbers = _types(play.frames), dict[tuple[int, bytes], int]()
+    shown = np.zeros(types.shape, bool)
+    for channel, value in marks:
+        shown |= play.frames[:, channel] != 0 if value is None else play.frames[:, channel] == value
+    track = Track(marks, shown.sum(axis=1), shown.argmax(axis=1))
+    episodes, returned = np.cumsum(play.actions < 0).tolist(), np.zeros(len(types), bool)
+    boards = np.array(
+        [numbers.setdefault((e, t.tobytes()), len(numbers)) for e, t in zip(episodes, types, strict=True)]
+    )
+    for lag in range(_LONG_AGO if np.ptp(track.first) else 1, 2 * _LONG_AGO):
+        returned[lag:] |= boards[lag:] == boards[:-lag]
+    return bool(np.mean(returned & play.goes_on) > _RETURNS) or _meets_walls(play, types, track, width)
+
+
+def _meets_walls(play: Play, types: np.ndarray, track: Track, width: int) -> bool:
+    """A wall is a type of cell that stops the player, from two sides or more, and lets the episode go on."""
+    moves, sides = _moves(track, width), Counter[float]()
+    actions, goes_on = play.actions, play.goes_on
+    for action in np.unique(actions[actions >= 0]):
+        steps = np.flatnonzero((actions == action) & goes_on)
+        made = np.bincount(moves[steps], minlength=9) * (np.arange(9) != 4)
+        if made.max() <= 0.8 * made.sum():
+            continue
+        ys, xs = (
+            np.add(np.divmod(track.first[steps - 1], width), np.divmod(made.argmax(keepdims=True), 3)) - 1
+        )
+        inside = (xs >= 0) & (xs < width) & (ys >= 0) & (ys < types.shape[1] // width)
+        ahead, stopped = types[steps[inside] - 1, (ys * width + xs)[inside]], moves[steps[inside]] == 4
+        kinds, times = np.unique(ahead, return_counts=True)
+        stops = {kind: stopped[ahead == kind].mean() for kind in kinds[times >= _BUMPS]}
+        if min(stops.values(), default=1) < 0.3:
+            sides.update(kind for kind, share in stops.items() if share > 0.95)
+    return max(sides.values(), default=0) > 1
+
+
+def _types(frames: np.ndarray) -> np.ndarray:
+    """Return one number for each cell of each frame, which is the same for cells that hold the same."""
+    return sum(frames[:, c] * np.sqrt(np.pi + c) for c in range(frames.shape[1]))  # type: ignore[return-value]
 
 
 def _tracks(frames: np.ndarray) -> Iterator[Track]:

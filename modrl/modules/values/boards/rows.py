@@ -10,11 +10,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from modrl.compiled import Record, fused, kernel, viewing
+from modrl.compiled import Record, fused, helper, kernel, lowest_bit, out_of_line, viewing
 from modrl.compiled.links import view
 from modrl.compiled.memory import SCRATCH, part, reinterpret, scratch
-from modrl.modules.values.boards.cells import EXTRA, OUTSIDE, SIGHT, SPOT_BITS, find_player, read_types
+from modrl.modules.values.boards.cells import (
+    EXTRA,
+    OUTSIDE,
+    SIGHT,
+    SPOT_BITS,
+    find_player,
+    read_types,
+    whole_board,
+)
 from modrl.modules.values.boards.hashing import MASK, at, blend, tag_of
+from modrl.modules.values.boards.notes import TRIED_BITS, changes_in, footprints_in
 
 HEAD = 3
 """The words of a key before its rows."""
@@ -36,6 +45,7 @@ _SMALL = 81
 """A board of up to so many cells also has a row for all of it, as one with no player does."""
 _LINED = 900
 """With no player, a board of up to so many cells has lines and patches."""
+_MOST_PRINTS = 4
 _X = 2**SPOT_BITS - 1
 _CELL_BITS = 13
 _CELL = 2**_CELL_BITS - 1
@@ -43,8 +53,8 @@ _CELL = 2**_CELL_BITS - 1
 _WEIGHTS = tuple(blend(blend(number, 77), 1) >> 2 | 1 for number in range(10))
 (
     _POSITION, _PATCH, _CROSS, _BESIDE, _RAY, _LONE, _LONE_AT, _CLOSE_PAIR, _COUNT, _NEAREST, _TOWARD, _PAIR,
-    _WHOLE, _ACTION, _AGE, _CELL_AT, _LINE,
-) = (blend(blend(number, 99), 1) for number in range(17))  # fmt: skip
+    _WHOLE, _ACTION, _AGE, _CELL_AT, _LINE, _PRINT, _TRIED,
+) = (blend(blend(number, 99), 1) for number in range(19))  # fmt: skip
 
 
 class Sheet(NamedTuple):
@@ -59,7 +69,15 @@ def most_rows(cells: int, window: int | None, extras: int, memory: bool) -> int:
     """Return a bound on a board's rows. `window` counts the cells in the player's reach, if it has one."""
     of_cells = (3 + memory) * window if window else cells * ((7 if cells <= _LINED else 1) + memory)
     pairs = _PAIRED * (_PAIRED - 1) // 2 + _NEAR * (_NEAR - 1) // 2
-    return 24 + of_cells + pairs + _TYPES * (4 + min(extras, _AIMED)) + extras + 2 * min(extras, _CROSSED)
+    return (
+        32
+        + TRIED_BITS
+        + of_cells
+        + pairs
+        + _TYPES * (4 + min(extras, _AIMED))
+        + extras
+        + 2 * min(extras, _CROSSED)
+    )
 
 
 @viewing
@@ -121,6 +139,51 @@ def _around_player(sheet: Sheet, origins: Any, count: int, patch: int) -> int:
         name = blend(blend(_RAY, first), at(types, cell)) + 4 * length + side
         count = _put(sheet, origins, count, name, cell, player + step if first else NOWHERE)
     return count
+
+
+@fused
+def _of_changes(
+    sheet: Sheet,
+    origins: Any,
+    count: int,
+    sight: Record,
+    features: np.ndarray,
+    filled: np.ndarray,
+    patch: int,
+) -> int:
+    notes, own = changes_in(sight, features), at(sheet.spots, sheet.player)
+    count = _put(sheet, origins, count, _ACTION + at(notes.action, 0), NOWHERE, NOWHERE)
+    count = _put(sheet, origins, count, blend(_ACTION + at(notes.action, 0), patch), NOWHERE, NOWHERE)
+    for cell in filled:
+        age = at(notes.ages, cell)
+        if age >= sight.memory:
+            continue
+        dx, dy = _offset(sheet, cell)
+        if max(abs(dx), abs(dy)) <= REACH or not sight.played:
+            name = blend(_AGE + age, at(sheet.types, cell)) + at(sheet.spots, cell) - own
+            count = _put(sheet, origins, count, name, cell, NOWHERE)
+    return count
+
+
+@helper
+def _of_footprints(sheet: Sheet, origins: Any, count: int, sight: Record, features: np.ndarray) -> int:
+    out_of_line()
+    notes, types, pitch, player = footprints_in(sight, features), sheet.types, sheet.pitch, sheet.player
+    prints, tried = notes.visits, at(notes.tried, notes.slot[0])
+    while tried:
+        count = _put(sheet, origins, count, _TRIED + lowest_bit(tried), NOWHERE, NOWHERE)
+        tried &= tried - 1
+    if not sight.marks.length:
+        return count
+    own, trodden, compared = at(prints, player), 0, 0
+    for side, step in enumerate((-pitch, -1, 1, pitch)):
+        times, kind = at(prints, player + step), at(types, player + step)
+        trodden, compared = 2 * trodden + (times > 0), 3 * compared + (times >= own) + (times > 0)
+        name = blend(_PRINT + side, kind) + min(times, _MOST_PRINTS) * 8 + min(own, _MOST_PRINTS)
+        count = _put(sheet, origins, count, name, player + step, NOWHERE)
+    cross = _line(types, player, 1, 0) + _line(types, player, pitch, 3)
+    count = _put(sheet, origins, count, blend(_PRINT, cross) + trodden, player, NOWHERE)
+    return _put(sheet, origins, count, _PRINT + compared, player, NOWHERE)
 
 
 @fused
@@ -242,18 +305,15 @@ def _write(sight: Record, features: np.ndarray, key: np.ndarray, origins: Any, t
     tally, near, lone = room, part(room, 5 * _SLOTS, _NEAR), part(room, 6 * _SLOTS, SCRATCH - 6 * _SLOTS)
     filled = part(filled, 0, read_types(sight, features, types, filled))
     tags = part(reinterpret(key, np.int32), 2 * HEAD, 2 * (len(key) - HEAD))
-    pitch, player, played, memory = sight.pitch, find_player(sight, features), sight.played, sight.memory
+    pitch, player, played = sight.pitch, find_player(sight, features), sight.played
     sheet = Sheet(tags, types, view(sight.spots, np.int32), pitch, player)
-    memory = memory if len(features) > sight.notes else 0
-    notes = reinterpret(part(features, sight.notes, 1 + sight.blank.length), np.int32)
     for slot in range(_SLOTS):
         tally[slot] = 0
 
     patch, own = _patch(sheet, player), at(sheet.spots, player)
     count = _around_player(sheet, origins, 0, patch) if played else 0
-    whole, wholly = 0, sight.cells.length <= _SMALL or not played
-    for i in range(len(filled) if wholly else 0):
-        whole += blend(at(types, at(filled, i)), at(sheet.spots, at(filled, i)))
+    wholly = sight.cells.length <= _SMALL or not played
+    whole = whole_board(sight, types, filled) if wholly else 0
     kinds = lonely = 0
     for i in range(len(filled)):
         cell = at(filled, i)
@@ -274,15 +334,10 @@ def _write(sight: Record, features: np.ndarray, key: np.ndarray, origins: Any, t
         count = _without_player(sheet, origins, count, filled, sight.cells.length <= _LINED)
         count = _between_types(sheet, origins, count, tally, kinds)
 
-    if memory:
-        count = _put(sheet, origins, count, _ACTION + at(notes, 0), NOWHERE, NOWHERE)
-        count = _put(sheet, origins, count, blend(_ACTION + at(notes, 0), patch), NOWHERE, NOWHERE)
-        for i in range(len(filled)):
-            cell = at(filled, i)
-            age, (dx, dy) = at(notes, 1 + cell), _offset(sheet, cell)
-            if age < memory and (max(abs(dx), abs(dy)) <= REACH or not played):
-                name = blend(_AGE + age, at(types, cell)) + at(sheet.spots, cell) - own
-                count = _put(sheet, origins, count, name, cell, NOWHERE)
+    if 0 < sight.changes < len(features):
+        count = _of_changes(sheet, origins, count, sight, features, filled, patch)
+    if 0 < sight.footprints < len(features):
+        count = _of_footprints(sheet, origins, count, sight, features)
 
     context, extras = _WHOLE, view(sight.extras, EXTRA)
     for number in range(len(extras)):

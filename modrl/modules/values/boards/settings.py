@@ -33,6 +33,7 @@ class Module(Settings):
     channels: Annotated[list[Name], Meta(min_length=1)] | None = None
     player: bool | Name | list[Name | list[Name | float]] | Place | None = None
     memory: Annotated[int, Meta(ge=0, le=100)] = 0
+    footprints: bool | None = None
     rows_mb: Annotated[int, Meta(ge=1, le=16_384)] = 64
 
 

@@ -11,8 +11,10 @@ from modrl.compiled.links import Owner
 from modrl.errors import InputError, inside
 from modrl.game import BaseGame, Feature
 from modrl.modules.values.boards.cells import EXTRA, MARGIN, MARK, NUMBER, OUTSIDE, SPAN, SPOT_BITS
+from modrl.modules.values.boards.finding import Play, find_player, needs_footprints
 from modrl.modules.values.boards.hashing import blend
 from modrl.modules.values.boards.layers import Layers, Mark, usual_boards
+from modrl.modules.values.boards.notes import note_counts
 from modrl.modules.values.boards.rows import MAX_EXTRAS, MAX_ROWS, REACH, most_rows
 from modrl.modules.values.boards.settings import Place
 from modrl.modules.values.contract import Module
@@ -21,11 +23,9 @@ _BINS = 16
 
 
 class Sight:
-    """Checks a module's keys, and writes into them its boards and its player."""
+    """Checks a module's keys, and writes into them its boards, its player and its footprints."""
 
-    def __init__(
-        self, module: Module, game: BaseGame, find: Callable[[Layers], list[Mark] | Place | None]
-    ) -> None:
+    def __init__(self, module: Module, game: BaseGame, sample: Callable[[Layers], Play], room: int) -> None:
         own, where, self.module = module.own, module.where, module
         if not game.boards:
             raise InputError(
@@ -48,7 +48,7 @@ class Sight:
         with inside(f"{where}.channels"):
             self.channels, self.shown = _chosen(layers, own.channels)
         if own.player is None or own.player is True:
-            found = layers.declared_marks() or find(layers)
+            found = layers.declared_marks() or find_player(sample(layers), layers.height, layers.width)
             own.player = layers.written(found) if isinstance(found, list) else found or False
         self.marks: list[Mark] = []
         self.home = (
@@ -66,7 +66,16 @@ class Sight:
         self.most_rows = most_rows(cells, window, len(module.state), bool(own.memory))
         if self.most_rows > MAX_ROWS:
             raise InputError(f"{where}.memory: this board is too large for it, with no player. Set it to 0.")
-        self.note_count = (1 + 2 * math.prod(self.shape)) * bool(own.memory)
+        changes, footprints = note_counts(math.prod(self.shape))
+        self._changes = changes * bool(own.memory)
+        if own.footprints is None:
+            fitting = self._changes + footprints <= room
+            own.footprints = fitting and needs_footprints(sample(layers), self.marks, layers.width)
+        self.note_count = self._changes + footprints * own.footprints
+        if self.note_count > room:
+            raise InputError(
+                f"{where}: this board is too large to remember. Set memory = 0 and footprints = false."
+            )
 
     @property
     def columns(self) -> np.ndarray:
@@ -101,12 +110,10 @@ class Sight:
         }
         for name, array in arrays.items():
             owner.link(sight, name, array)
+        own = self.module.own
         sight.pitch, sight.home = self.shape[1], grid[MARGIN + self.home.y, MARGIN + self.home.x]
-        sight.played, sight.memory, sight.notes = (
-            self.module.own.player is not False,
-            self.module.own.memory,
-            notes,
-        )
+        sight.played, sight.memory = own.player is not False, own.memory
+        sight.changes, sight.footprints = notes * bool(own.memory), (notes + self._changes) * own.footprints
 
 
 def _chosen(layers: Layers, given: list[int | str] | None) -> tuple[list[int], list[float]]:

@@ -6,14 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from modrl.board import MAX_CELLS
 from modrl.compiled import new_record, record
 from modrl.compiled.links import ARRAY, Bound, Owner, direct
 from modrl.errors import InputError, RunError
-from modrl.game import BaseGame
+from modrl.game import MAX_FEATURES, BaseGame
 from modrl.modules.values.boards import finding, rows, settings, table
-from modrl.modules.values.boards.cells import SIGHT, SIGHTS, take_notes
+from modrl.modules.values.boards.cells import SIGHT
 from modrl.modules.values.boards.hashing import are_tags
-from modrl.modules.values.boards.layers import Layers, Mark, usual_boards
+from modrl.modules.values.boards.layers import Layers, usual_boards
+from modrl.modules.values.boards.notes import SIGHTS, take_notes
 from modrl.modules.values.boards.rows import HEAD, MAX_EXTRAS, MAX_ROWS, PLACE_BITS
 from modrl.modules.values.boards.shares import share_out
 from modrl.modules.values.boards.sight import Sight
@@ -51,16 +53,20 @@ class Boards(Studious):
     def __init__(self, plan: Plan, seed: int) -> None:
         super().__init__(plan, seed)
         self.period, self.places = plan.settings.board_round, len(plan.modules) << PLACE_BITS
-        self._found: dict[tuple[str, ...], list[Mark] | settings.Place | None] = {}
-        self.sights = [Sight(module, plan.game, self._find_player) for module in plan.modules]
+        plays: dict[tuple[str, ...], finding.Play] = {}
+
+        def sample(layers: Layers) -> finding.Play:
+            if (names := tuple(layers.boards)) not in plays:
+                plays[names] = finding.random_play(layers)
+            return plays[names]
+
+        self.sights: list[Sight] = []
         self._sights, self._lasting = np.zeros(len(plan.modules), SIGHT), Owner()
         first = notes = len(plan.game.all_features)
-        for sight, entry in zip(self.sights, self._sights, strict=True):
+        for module, entry in zip(plan.modules, self._sights, strict=True):
+            self.sights.append(sight := Sight(module, plan.game, sample, MAX_FEATURES + MAX_CELLS - notes))
             sight.lay_out(entry, self._lasting, notes)
-            if (notes := notes + sight.note_count) > EXCHANGE["features"].shape[0]:
-                raise InputError(
-                    f"{sight.module.where}.memory: this board leaves no room for it. Set it to 0."
-                )
+            notes += sight.note_count
         if notes > first:
             self._lasting.link(watched := new_record(SIGHTS), "sights", self._sights)
             self.witness = Witness(
@@ -69,11 +75,6 @@ class Boards(Studious):
         self._studies = np.zeros(1, STUDY)
         self._study, self._warned = self._studies[0], False
         self._link([Table(plan.actions, module.own.rows_mb) for module in plan.modules])
-
-    def _find_player(self, layers: Layers) -> list[Mark] | settings.Place | None:
-        if (names := tuple(layers.boards)) not in self._found:
-            self._found[names] = finding.find_player(finding.random_play(layers), layers.height, layers.width)
-        return self._found[names]
 
     def _link(self, tables: list[Table]) -> None:
         """Make new records that lead to these tables."""
