@@ -47,7 +47,7 @@ class Design:
             kinds[name] = kind if kind and named != _TABLE else find_kind(named, places, where)
         # The built-in kinds' keys may stay, so that changing a module's `values` alone works.
         known = list(dict.fromkeys([*KINDS.values(), *kinds.values()]))
-        suited = [one.defaults(config.total_steps) for one in dict.fromkeys(kinds.values())]
+        suited = [one.defaults(game, config.total_steps) for one in dict.fromkeys(kinds.values())]
         self.learner, *own = _split(
             ChainMap(config.learner, *suited),
             [settings.Learner, *(k.LearnerSettings for k in known)],

@@ -206,8 +206,8 @@ class Values(ABC):
         self.plan = plan
 
     @classmethod
-    def defaults(cls, steps: int) -> dict[str, Any]:
-        """Return the keys of `[learner]` that suit this kind in a run of so many steps."""
+    def defaults(cls, game: BaseGame, steps: int) -> dict[str, Any]:
+        """Return the keys of `[learner]` that suit this kind in a run of so many steps on that game."""
         return {}
 
     @classmethod

@@ -38,7 +38,7 @@ class Boards(Studious):
     ragged = True
 
     @classmethod
-    def defaults(cls, steps: int) -> dict[str, Any]:
+    def defaults(cls, game: BaseGame, steps: int) -> dict[str, Any]:
         return settings.suited(steps)
 
     @classmethod

@@ -36,8 +36,13 @@ class Module(Settings):
     hidden: Annotated[list[Width], Meta(min_length=1, max_length=4)] = field(default_factory=lambda: [32, 32])
 
 
-def suited(steps: int) -> dict[str, Any]:
+_AMONG_OBJECTS = {"gamma": 0.98, "gap": 0.75, "weight_decay": 0.12, "failure_cost": 2.5, "sequences": 96}
+"""Objects come and go at random. That makes returns noisy, and these keep the noise from being fitted."""
+
+
+def suited(steps: int, objects: bool) -> dict[str, Any]:
     """Return the learner's defaults for a run of so many steps. With none, `agent.learn` will follow."""
-    steps = steps or USUAL_STEPS
-    epsilon = {"start": 1.0, "end": 0.02, "steps": max(steps // 5, 1), "share": 0.2}
-    return {"gamma": 0.99, "trace": 0.7, "epsilon": epsilon, "hold": 100, "decay_steps": steps}
+    steps, (share, end) = steps or USUAL_STEPS, (0.1, 0.01) if objects else (0.2, 0.02)
+    epsilon = {"start": 1.0, "end": end, "steps": max(int(steps * share), 1), "share": share}
+    usual = {"gamma": 0.99, "trace": 0.7, "epsilon": epsilon, "hold": 100, "decay_steps": steps}
+    return usual | (_AMONG_OBJECTS if objects else {})

@@ -40,8 +40,8 @@ class Networks(Studious):
     locate, fill = staticmethod(acting.locate), staticmethod(acting.fill)
 
     @classmethod
-    def defaults(cls, steps: int) -> dict[str, Any]:
-        return settings.suited(steps)
+    def defaults(cls, game: BaseGame, steps: int) -> dict[str, Any]:
+        return settings.suited(steps, bool(game.objects))
 
     @classmethod
     def default_state(cls, game: BaseGame, each: str | None) -> list[str]:

@@ -189,7 +189,7 @@ def test_fitting_the_inputs_again_keeps_the_first_layer_at_each_new_knot(seed):
 
 def corridor(prize=1.0, steps=8000, **learner):
     modules = {"walk": {"values": "network", "state": ["place"]}}
-    learner = {"gamma": 0.9, "sequences": 32, "failure_cost": 0} | learner
+    learner = {"gamma": 0.9, "sequences": 32, "failure_cost": 0, "weight_decay": 0.03} | learner
     return modrl.train(toys.config(modules, learner=learner, options={"prize": prize}), steps=steps)
 
 
