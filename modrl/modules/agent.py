@@ -44,11 +44,11 @@ class ModularAgent(Agent):
 
     @property
     def steps(self) -> int:
-        return int(self.trainer.record.steps)
+        return int(self.trainer.record["steps"])
 
     @property
     def updates(self) -> int:
-        return int(self.trainer.record.updates)
+        return int(self.trainer.record["updates"])
 
     @cached_property
     def sessions(self) -> list[Session]:
@@ -89,7 +89,7 @@ class ModularAgent(Agent):
             for number, store in studious.items():
                 store.warm_up(self._desk(number))
         while True:
-            if explorer.record.crowded:
+            if explorer.record["crowded"]:
                 self.model.make_room()
                 explorer.record.crowded = 0
             rounds = {n: (self.steps // store.period + 1) * store.period for n, store in studious.items()}

@@ -6,7 +6,7 @@ lie in a grid with a margin, so that every cell has neighbours.
 
 import numpy as np
 
-from modrl.compiled import Record, fused, lowest_bit, record
+from modrl.compiled import Record, fused, helper, lowest_bit, out_of_line, record
 from modrl.compiled.links import ARRAY, view
 from modrl.compiled.memory import part, reinterpret
 from modrl.compiled.vectors import WIDTH, at_least, load, splat
@@ -40,8 +40,9 @@ SIGHT = record(
 )
 
 
-@fused
+@helper
 def _is_shown(shown: np.ndarray, value: float) -> bool:
+    out_of_line()
     found = False
     for one in shown:
         found |= one == value
@@ -93,10 +94,15 @@ def find_player(sight: Record, features: np.ndarray) -> int:
     """Return the first cell that has one of the player's marks."""
     cells = view(sight.cells, np.int32)
     for mark in view(sight.marks, MARK):
-        values, wanted = part(features, mark.start, len(cells) * mark.stride), mark.any == 0
-        for i in range(len(cells)):
-            if (values[np.uint64(i * mark.stride)] == mark.value) == wanted:
-                return at(cells, i)
+        values, value, stride = part(features, mark.start, len(cells) * mark.stride), mark.value, mark.stride
+        if mark.any:
+            for i in range(len(cells)):
+                if values[np.uint64(i * stride)] != 0:
+                    return at(cells, i)
+        else:
+            for i in range(len(cells)):
+                if values[np.uint64(i * stride)] == value:
+                    return at(cells, i)
     return sight.home
 
 

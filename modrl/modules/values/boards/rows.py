@@ -63,6 +63,8 @@ class Sheet(NamedTuple):
     spots: np.ndarray
     pitch: int
     player: int
+    spot: int
+    """The player's."""
 
 
 def most_rows(cells: int, window: int | None, extras: int, memory: bool) -> int:
@@ -109,7 +111,7 @@ def _patch(sheet: Sheet, cell: int) -> int:
 
 @fused
 def _offset(sheet: Sheet, cell: int) -> tuple[int, int]:
-    spot, own = at(sheet.spots, cell), at(sheet.spots, sheet.player)
+    spot, own = at(sheet.spots, cell), sheet.spot
     return (spot & _X) - (own & _X), (spot >> SPOT_BITS) - (own >> SPOT_BITS)
 
 
@@ -121,7 +123,7 @@ def _clipped(dx: int, dy: int, most: int) -> int:
 @fused
 def _around_player(sheet: Sheet, origins: Any, count: int, patch: int) -> int:
     types, pitch, player = sheet.types, sheet.pitch, sheet.player
-    spot, cross = at(sheet.spots, player), _line(types, player, 1, 0) + _line(types, player, pitch, 3)
+    spot, cross = sheet.spot, _line(types, player, 1, 0) + _line(types, player, pitch, 3)
     count = _put(sheet, origins, count, blend(_PATCH, patch), player, PATCH)
     count = _put(sheet, origins, count, blend(_CROSS, cross), player, PATCH)
     count = _put(sheet, origins, count, _POSITION + spot, player, NOWHERE)
@@ -151,7 +153,7 @@ def _of_changes(
     filled: np.ndarray,
     patch: int,
 ) -> int:
-    notes, own = changes_in(sight, features), at(sheet.spots, sheet.player)
+    notes, own = changes_in(sight, features), sheet.spot
     count = _put(sheet, origins, count, _ACTION + at(notes.action, 0), NOWHERE, NOWHERE)
     count = _put(sheet, origins, count, blend(_ACTION + at(notes.action, 0), patch), NOWHERE, NOWHERE)
     for cell in filled:
@@ -192,7 +194,7 @@ def _tally(tally: np.ndarray, kinds: int, kind: int, nearness: int) -> int:
 
     The tally has `_SLOTS` each of types, counts and nearnesses, and then the slots that are in use.
     """
-    slot = kind % _SLOTS
+    slot = kind & _SLOTS - 1
     while at(tally, slot) != kind:
         if not at(tally, slot):
             if kinds == _TYPES:
@@ -200,7 +202,7 @@ def _tally(tally: np.ndarray, kinds: int, kind: int, nearness: int) -> int:
             tally[slot], tally[_SLOTS + slot], tally[2 * _SLOTS + slot] = kind, 1, nearness
             tally[3 * _SLOTS + kinds] = slot
             return kinds + 1
-        slot = (slot + 1) % _SLOTS
+        slot = slot + 1 & _SLOTS - 1
     tally[np.uint64(_SLOTS + slot)] += 1
     tally[np.uint64(2 * _SLOTS + slot)] = min(at(tally, 2 * _SLOTS + slot), nearness)
     return kinds
@@ -215,7 +217,7 @@ def _tallied(tally: np.ndarray, number: int) -> tuple[int, int, int]:
 
 @fused
 def _of_lone_cells(sheet: Sheet, origins: Any, count: int, lone: np.ndarray, near: np.ndarray) -> int:
-    own, close = at(sheet.spots, sheet.player), 0
+    own, close = sheet.spot, 0
     for i in range(len(lone)):
         cell = at(lone, i)
         patch, spot = _patch(sheet, cell), at(sheet.spots, cell)
@@ -233,7 +235,7 @@ def _of_lone_cells(sheet: Sheet, origins: Any, count: int, lone: np.ndarray, nea
 
 @fused
 def _of_types(sheet: Sheet, origins: Any, count: int, patch: int, tally: np.ndarray, kinds: int) -> int:
-    names, own, paired = part(tally, 4 * _SLOTS, 2 * _PAIRED), at(sheet.spots, sheet.player), 0
+    names, own, paired = part(tally, 4 * _SLOTS, 2 * _PAIRED), sheet.spot, 0
     for number in range(kinds):
         kind, total, cell = _tallied(tally, number)
         if cell == sheet.player and total == 1:
@@ -306,11 +308,12 @@ def _write(sight: Record, features: np.ndarray, key: np.ndarray, origins: Any, t
     filled = part(filled, 0, read_types(sight, features, types, filled))
     tags = part(reinterpret(key, np.int32), 2 * HEAD, 2 * (len(key) - HEAD))
     pitch, player, played = sight.pitch, find_player(sight, features), sight.played
-    sheet = Sheet(tags, types, view(sight.spots, np.int32), pitch, player)
+    spots = view(sight.spots, np.int32)
+    sheet = Sheet(tags, types, spots, pitch, player, at(spots, player))
     for slot in range(_SLOTS):
         tally[slot] = 0
 
-    patch, own = _patch(sheet, player), at(sheet.spots, player)
+    patch, own = _patch(sheet, player), sheet.spot
     count = _around_player(sheet, origins, 0, patch) if played else 0
     wholly = sight.cells.length <= _SMALL or not played
     whole = whole_board(sight, types, filled) if wholly else 0
