@@ -31,7 +31,7 @@ class Room(gymnasium.Env):
 
     def _moved(self, cell, move):
         ahead = cell[0] + MOVES[move][0], cell[1] + MOVES[move][1]
-        return ahead if 0 <= min(ahead) and max(ahead) < self.size and ahead not in self.blocked else cell
+        return ahead if min(ahead) >= 0 and max(ahead) < self.size and ahead not in self.blocked else cell
 
     def _info(self):
         return {"action_mask": np.arange(4) != (self.facing + 2) % 4} if self.masked else {}

@@ -39,7 +39,7 @@ class Module(Settings):
 
 def suited(steps: int) -> dict[str, Any]:
     """Return the learner's defaults for a run of so many steps. With none, `agent.learn` will follow."""
-    steps = steps or USUAL_STEPS
-    exploring = max(steps // 20, min(steps // 3, _LEAST_EXPLORING), 1)
-    epsilon = {"start": 1.0, "end": 0.002, "steps": exploring, "share": 0.05}
-    return {"alpha": 0.2, "gamma": 0.995, "trace": 0.8, "epsilon": epsilon, "decay_steps": steps}
+    length = steps or USUAL_STEPS
+    share = max(0.05, min(1 / 3, _LEAST_EXPLORING / length))
+    epsilon = {"start": 1.0, "end": 0.002, "share": share} | ({} if steps else {"steps": _LEAST_EXPLORING})
+    return {"alpha": 0.2, "gamma": 0.995, "trace": 0.8, "epsilon": epsilon, "decay_steps": length}

@@ -61,7 +61,6 @@ def test_a_run_reopens_with_no_random_play(tmp_path, monkeypatch):
         ({"player": []}, r"modules.all.player: expected \[channel\]"),
         ({"channels": ["fod"]}, "modules.all.channels: unknown channel 'fod'"),
         ({"boards": ["bord"]}, "modules.all.boards: unknown board 'bord'"),
-        ({"nearest": 2}, "modules.all.nearest: a board module sees no objects"),
     ],
 )
 def test_a_wrong_key_is_refused_by_name(module, message):

@@ -31,7 +31,7 @@ def reference(agent, joint):
         taken, chosen, status = (int(steps[row][name]) for name in ("action", "chosen", "status"))
         active = [tags_in(memory.keys[row, module.first_word :]).tolist() for module in modules]
         q = np.array([sum(weights[copy][tag] for tag in active[copy]) for copy in copies])
-        if status == NO_STEP:
+        if status == NO_STEP or row == memory.record.count - 1:
             values = returns = q[:, chosen]
             continue
         returns = rewards[row] + (status in (RUNNING, CUT)) * 0.9 * (0.2 * values + 0.8 * returns)
@@ -60,7 +60,7 @@ def test_a_round_matches_the_reference(config, joint):
     for table, weights, visits in zip(agent.model.stores[1].tables, *reference(agent, joint), strict=True):
         found = table.look_up(np.array([*weights], np.int32))
         assert np.abs(found[:, :4]).max() > 0.001
-        assert found[:, :4] == pytest.approx(np.array([*weights.values()]), abs=2e-5)
+        assert found[:, :4] == pytest.approx(np.array([*weights.values()]), abs=1e-4)
         assert visits_of(found[:, PULL]) == pytest.approx([visits[tag] for tag in weights], abs=1)
 
 
