@@ -49,7 +49,7 @@ def own_time(game):
     tapes = [Tape(gymnasium.make(f"MinAtar/{game}-v1").unwrapped) for _ in range(2)]
     agents = [modrl.train(config, env=tape, seed=1, steps=0) for tape in tapes]
     tapes[0].noted.clear()
-    whole = seconds_of(agents[0].learn, TAPED_STEPS)[1]
+    agents[0].learn(TAPED_STEPS)
     tapes[1].again = iter(tapes[0].noted).__next__
     own = seconds_of(agents[1].learn, TAPED_STEPS)[1]
     taped, again = (agent.arrays()["values1/0/weights"] for agent in agents)
