@@ -54,9 +54,7 @@ def own_time(game):
     own = seconds_of(agents[1].learn, TAPED_STEPS)[1]
     taped, again = (agent.arrays()["values1/0/weights"] for agent in agents)
     assert taped.tobytes() == again.tobytes(), "the run on the tape took another course"
-    print(
-        f"{game:14} {own / TAPED_STEPS * 1e6:.1f} µs a step, of {whole / TAPED_STEPS * 1e6:.1f}", flush=True
-    )
+    print(f"{game:14} {own / TAPED_STEPS * 1e6:.1f} µs a step", flush=True)
 
 
 def main():
