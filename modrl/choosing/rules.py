@@ -29,9 +29,10 @@ PPO_STEPS = 1_000_000
 NETWORK_STEPS = 300_000
 OBJECT_STEPS = 450_000
 BOARD_STEPS = {"compiled": 10_000_000, "python": 3_000_000}
-QUIET_BOARD_STEPS = 300_000
+QUIET_BOARD_STEPS = 200_000
 QUIET_BOARD_MET = 200
-"""A board of a Python game on which play meets no more states than this has little to learn."""
+"""On a board where play meets no more states than this, what is hard is to find the reward. A network's
+curiosity does that, and it can learn so few boards by heart."""
 
 
 class Verdict(NamedTuple):
@@ -65,9 +66,15 @@ def values_for(module: Mapping[str, Any], census: Census) -> Verdict:
     verdict = _by_features(list(game.features), module, census)
     if verdict.kind != TABLE and game.boards and len(game.ordinary_features) <= MAX_EXTRAS:
         name = usual_boards(game)[0]
+        if _is_quiet_board(census):
+            return Verdict(NETWORK, f"random play meets few states of the board {name}")
         if fits(board := game.boards[name]):
             return Verdict(BOARD, f"{name} is a board of {board.height} x {board.width}")
     return verdict
+
+
+def _is_quiet_board(census: Census) -> bool:
+    return bool(census.game.boards) and not census.meets_over(QUIET_BOARD_MET)
 
 
 def could_be_table(module: Mapping[str, Any], game: BaseGame) -> bool:
@@ -121,13 +128,16 @@ def levels_for(kinds: Collection[str | None], game: BaseGame) -> int | None:
 
 def steps_for(kinds: Collection[str | None], census: Census) -> int:
     """Return the steps for modules with these kinds of values."""
-    if NETWORK in kinds:
-        return OBJECT_STEPS if census.game.objects else NETWORK_STEPS
-    if BOARD not in kinds:
+    game = census.game
+    if NETWORK in kinds and game.objects:
+        return OBJECT_STEPS
+    if NETWORK not in kinds and BOARD not in kinds:
         return USUAL_STEPS
-    if isinstance(census.game, Game):
-        return BOARD_STEPS["compiled"]
-    return BOARD_STEPS["python"] if census.meets_over(QUIET_BOARD_MET) else QUIET_BOARD_STEPS
+    if _is_quiet_board(census):
+        return QUIET_BOARD_STEPS
+    return (
+        NETWORK_STEPS if NETWORK in kinds else BOARD_STEPS["compiled" if isinstance(game, Game) else "python"]
+    )
 
 
 def _actions(game: BaseGame) -> int:

@@ -174,12 +174,12 @@ def test_a_board_gets_a_board_module_unless_another_kind_suits_it(config, observ
     assert outline(chosen(config, observations)[0])[0] == expected
 
 
-@pytest.mark.parametrize(("moving", "steps"), [(7, 300_000), (8, 3_000_000)])
-def test_a_board_that_shows_few_states_trains_for_less(moving, steps):
+@pytest.mark.parametrize(("moving", "kind", "steps"), [(7, "network", 200_000), (8, "board", 3_000_000)])
+def test_a_board_that_shows_few_states_gets_a_network(moving, kind, steps):
     def show(env):
         return np.pad(env.np_random.integers(2, size=(1, moving), dtype=np.int8), [(0, 7), (0, 8 - moving)])
 
-    assert outline(chosen({}, board(8, 8), show=show)[0]) == ("board", None, steps)
+    assert outline(chosen({}, board(8, 8), show=show)[0]) == (kind, None, steps)
 
 
 def test_a_shared_key_that_brings_tables_is_named():
