@@ -23,7 +23,7 @@ class Learner(Settings, kw_only=True):
     averaging: Annotated[float, Meta(gt=0, le=1)] = 0.01
     gap: Annotated[float, Meta(ge=0, lt=1)] = 0.6
     failure_cost: Annotated[float, Meta(ge=0, le=100)] = 1.0
-    curiosity: Annotated[float, Meta(ge=0, le=100)] = 0.3
+    curiosity: Annotated[float, Meta(ge=0, le=100)] = 1.0
     joint: Fraction = 0.8
     round_steps: Annotated[int, Meta(ge=1, le=10_000)] = 256
     sequences: Size = 128
