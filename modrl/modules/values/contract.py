@@ -108,6 +108,12 @@ class Plan:
     """Whether the gate goes by the weighted sum of the modules' Q-values."""
 
     @property
+    def shares(self) -> np.ndarray:
+        """Each module's weight over the largest, or 0 if it is frozen: its part in the error of their sum."""
+        weights = np.array([module.settings.weight * (not module.settings.frozen) for module in self.modules])
+        return weights / (weights.max() or 1)
+
+    @property
     def copies(self) -> list[tuple[Module, int | None]]:
         """Each module with each of its slots. The compiled functions get a place in this list as `copy`."""
         return [(module, slot) for module in self.modules for slot in module.slots]
@@ -325,6 +331,11 @@ class Desk(NamedTuple):
     store: int
     remembered: Mapping[str, np.ndarray]
     """The arrays of the trainer's `memory`, by their fields."""
+
+    @property
+    def seats(self) -> np.ndarray:
+        """The number on the ballot of each of the store's modules."""
+        return np.flatnonzero(self.models[0].modules["store"] == self.store)
 
 
 class Studious(Values):

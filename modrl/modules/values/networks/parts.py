@@ -39,6 +39,11 @@ class View:
     """Whether the game gives the objects' distances."""
     most: int = 1
 
+    @property
+    def floats(self) -> int:
+        """How many of a key's floats are this view's."""
+        return 1 + self.most * len(self.names) if self.kind else len(self.own)
+
     def features(self, game: BaseGame) -> list[Feature]:
         seen = [game.objects[self.kind].published[name] for name in self.names] if self.kind else []
         offsets = [

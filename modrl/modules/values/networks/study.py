@@ -160,6 +160,7 @@ def tally_returns(studies: np.ndarray, models: np.ndarray, trainers: np.ndarray)
     """Bring each module's running discounted return, and the sums of it, up to the newest step."""
     short_loops()
     study, memory = studies[0], trainers[0].memory
+    study.tallied = max(study.tallied, memory.count - memory.capacity, 0)
     while study.tallied < memory.count - 1:
         row = study.tallied % memory.capacity
         study.tallied += 1

@@ -114,10 +114,10 @@ def one_more_round(modules, **learner):
     before = {
         part: (part.weights.copy(), part.average.copy()) for own in store.parts.values() for part in own
     }
-    store._learn_round(agent._desk(1))
+    store.tutor.learn_round(agent._desk(1))
     for part, (weights, average) in before.items():
         part.weights[:], part.average[:] = weights, average
-    return agent, store, store.work["rows"][: store._study.count]
+    return agent, store, store.tutor.work["rows"][: store.tutor.study.count]
 
 
 TWO = {
@@ -139,7 +139,7 @@ def test_the_targets_are_lambda_returns_of_the_gates_action_with_a_wider_gap():
         ahead = 0.3 * ahead + 0.7 * returns[row + 1] if traced else ahead
         returns[row] = memory["rewards"][row] + np.array([0.9, 0.8]) * ahead * (step["status"] != FAILED)
         expected = returns[row] - 0.6 * (q[row][:, greedy[row]] - q[row][:, step["action"]])
-        assert store.work["targets"][2 * i : 2 * i + 2] == pytest.approx(expected / scale, abs=1e-3)
+        assert store.tutor.work["targets"][2 * i : 2 * i + 2] == pytest.approx(expected / scale, abs=1e-3)
         assert memory["rewards"][row, 1] == -2 * (step["action"] == 0)
         seen |= {("status", step["status"]), ("traced", traced)}
     assert seen == {("status", s) for s in (RUNNING, CUT, FAILED)} | {("traced", True), ("traced", False)}
@@ -149,7 +149,7 @@ def test_the_targets_are_lambda_returns_of_the_gates_action_with_a_wider_gap():
 def test_the_gradients_are_those_of_the_modules_own_errors_and_their_summed_error():
     agent, store, rows = one_more_round(TWO, joint=0.8)
     actions = agent.trainer.memory.arrays["steps"]["action"][rows]
-    targets = store.work["targets"][: 2 * len(rows)].reshape(-1, 2)
+    targets = store.tutor.work["targets"][: 2 * len(rows)].reshape(-1, 2)
     live = {part: part.weights.astype(np.float64) for own in store.parts.values() for part in own}
 
     def loss():
