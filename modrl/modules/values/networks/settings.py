@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from msgspec import Meta, field
 
 from modrl.compiled.vectors import WIDTH
+from modrl.game import BaseGame
 from modrl.settings import Count, Fraction, NonNegative, Settings
 
 NEAREST = 6
@@ -26,7 +27,7 @@ class Learner(Settings, kw_only=True):
     curiosity: Annotated[float, Meta(ge=0, le=100)] = 1.0
     joint: Fraction = 0.8
     round_steps: Annotated[int, Meta(ge=1, le=10_000)] = 256
-    sequences: Size = 128
+    sequences: Size = 256
     sequence_steps: Size = 32
     minibatch: Size = 64
     memory_mb: Annotated[int, Meta(ge=1, le=16_000)] = 64
@@ -38,11 +39,13 @@ class Module(Settings):
 
 _AMONG_OBJECTS = {"gamma": 0.98, "gap": 0.75, "weight_decay": 0.12, "failure_cost": 2.5, "sequences": 96}
 """Objects come and go at random. That makes returns noisy, and these keep the noise from being fitted."""
+_ON_A_BOARD = {"sequences": 128}
+"""So many inputs make each step costly to learn."""
 
 
-def suited(steps: int, objects: bool) -> dict[str, Any]:
+def suited(game: BaseGame, steps: int) -> dict[str, Any]:
     """Return the learner's defaults for a run of so many steps. With none, `agent.learn` will follow."""
-    steps, (share, end) = steps or USUAL_STEPS, (0.1, 0.01) if objects else (0.2, 0.02)
+    steps, (share, end) = steps or USUAL_STEPS, (0.1, 0.01) if game.objects else (0.2, 0.02)
     epsilon = {"start": 1.0, "end": end, "steps": max(int(steps * share), 1), "share": share}
     usual = {"gamma": 0.99, "trace": 0.7, "epsilon": epsilon, "hold": 100, "decay_steps": steps}
-    return usual | (_AMONG_OBJECTS if objects else {})
+    return usual | (_AMONG_OBJECTS if game.objects else _ON_A_BOARD if game.boards else {})

@@ -30,7 +30,7 @@ class Networks(Studious):
 
     @classmethod
     def defaults(cls, game: BaseGame, steps: int) -> dict[str, Any]:
-        return settings.suited(steps, bool(game.objects))
+        return settings.suited(game, steps)
 
     @classmethod
     def default_state(cls, game: BaseGame, each: str | None) -> list[str]:
