@@ -16,7 +16,7 @@ from modrl.modules.ballot import MAX_MODULES, ROW
 from modrl.modules.memory import NO_STEP, goes_on, key_at, present_at, recall_mask, reward_at, step_at
 from modrl.modules.returns import BEST, GATE, LARGEST, TAKEN, lambda_return, state_value
 from modrl.modules.values.boards.rows import MAX_ROWS, tags_in
-from modrl.modules.values.boards.table import PULL, TABLE, add_up, find_rows, shift_rows
+from modrl.modules.values.boards.table import PULL, TABLE, add_up, expect_rows, find_rows, shift_rows
 from modrl.rng import below
 
 _EAGER, _ADMITTED = 100_000, 4
@@ -94,7 +94,7 @@ def learn_round(
     _time_episodes(study, memory)
     row = later = newest % memory.capacity
     for back in range(memory.count - study.studied):
-        step = step_at(memory, row)
+        step, earlier = step_at(memory, row), (row or memory.capacity) - 1
         known, admits = back > 0 and step.status != NO_STEP, below(trainer.rng, _ADMITTED) == 0
         chosen, taken = np.int64(step.chosen), np.int64(step.action)
         together = shares = np.float32(0)
@@ -105,6 +105,7 @@ def learn_round(
                 continue
             adding = known and module.studies != 0 and (admits or table.used < _EAGER)
             _weigh(study, table, number, key_at(memory, row, module), adding, q)
+            expect_rows(table, tags_in(key_at(memory, earlier, module)))
             for action in range(actions):
                 q[action] += np.float32(table.initial)
             if known:
@@ -146,5 +147,5 @@ def learn_round(
                     q[action] = q[action] if action < actions and ballot.legal[action] else -np.inf
             pupil.ahead = state_value(ballot, pupil.seat, bootstrap, trainer.mix, chosen, taken)
             pupil.surplus = pupil.target - pupil.ahead if known else 0
-        later, row = row, (row or memory.capacity) - 1
+        later, row = row, earlier
     study.studied = max(newest, 0)

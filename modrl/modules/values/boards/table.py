@@ -47,19 +47,20 @@ def _probe(words: np.ndarray, width: int, start: int, tag: int) -> int:
 
 
 @fused
+def expect_rows(table: Record, tags: np.ndarray) -> None:
+    """Start fetching rows that will soon be looked for."""
+    words, width, shift = view(table.rows, np.int32), table.width, table.shift
+    for i in range(len(tags)):
+        prefetch(words, _home(at(tags, i), shift) * width + width + TAG)
+
+
+@fused
 def find_rows(table: Record, tags: np.ndarray, starts: np.ndarray, adding: bool) -> None:
     """Write where each row starts."""
-    rows, words, width, shift = (
-        view(table.rows, np.float32),
-        view(table.rows, np.int32),
-        table.width,
-        table.shift,
-    )
+    rows, words = view(table.rows, np.float32), view(table.rows, np.int32)
+    width, shift = table.width, table.shift
     for i in range(len(tags)):
-        starts[i] = start = _home(at(tags, i), shift) * width
-        prefetch(words, start + width + TAG)
-    for i in range(len(tags)):
-        starts[i] = start = _probe(words, width, at(starts, i), at(tags, i))
+        starts[i] = start = _probe(words, width, _home(at(tags, i), shift) * width, at(tags, i))
         if adding and not at(words, start + width + TAG):
             rows[start + width + PULL], words[start + width + TAG] = FIRST_PULL, tags[i]
             table.used += 1
@@ -98,6 +99,7 @@ def fill(data: Record, copy: int, key: np.ndarray, q: np.ndarray) -> None:
     short_loops()
     table, tags, sums = view(data.tables, TABLE)[copy], tags_in(key), scratch()
     starts = part(reinterpret(scratch(), np.uint32), 0, len(tags))
+    expect_rows(table, tags)
     find_rows(table, tags, starts, False)
     add_up(table, starts, sums)
     for action in range(len(q)):
@@ -154,7 +156,7 @@ class Table:
 
     def with_room(self) -> Self:
         """Return a larger table, or at the limit one without the rows that were met least."""
-        table, most = type(self)(self.actions, self.megabytes, 2 * self.slots), FIRST_PULL
+        table, most = type(self)(self.actions, self.megabytes, 4 * self.slots), FIRST_PULL
         if table.slots == self.slots:
             pulls, kept = self.rows[:, PULL][self.rows[:, PULL] > 0], int(_KEPT * self.slots)
             pulls.partition(kept)
