@@ -25,7 +25,7 @@ _EVIDENT = 0.04
 """The least that a movement must tell of the action, in nats."""
 _RETURNS, _LONG_AGO = 0.02, 25
 """The share of steps that must meet a board again, and the fewest steps later if the player moves."""
-_BUMPS = 15
+_BUMPS, _FRESH = 15, 0.8
 _SHIFTS = [(dy, dx) for dy in (-1, 0, 1) for dx in (-1, 0, 1) if dy or dx]
 
 
@@ -87,7 +87,8 @@ def find_player(play: Play, height: int, width: int) -> list[Mark] | Place | Non
 def needs_footprints(play: Play, marks: list[Mark], width: int) -> bool:
     """Return whether play meets walls, or comes back to a board that it has seen in the episode.
 
-    A real-time game may stand still for a few steps, or come round after many. Neither counts.
+    A real-time game may stand still for a few steps, or come round after many. Neither counts. If no player
+    moves and episodes start alike, a new one would look like such a return to an agent that was not reset.
     """
     types, numbers = _types(play.frames), dict[tuple[int, bytes], int]()
     shown = np.zeros(types.shape, bool)
@@ -98,7 +99,10 @@ def needs_footprints(play: Play, marks: list[Mark], width: int) -> bool:
     boards = np.array(
         [numbers.setdefault((e, t.tobytes()), len(numbers)) for e, t in zip(episodes, types, strict=True)]
     )
-    for lag in range(_LONG_AGO if np.ptp(track.first) else 1, 2 * _LONG_AGO):
+    moving, starts = bool(np.ptp(track.first)), types[play.actions < 0]
+    if not moving and len(np.unique(starts, axis=0)) < _FRESH * len(starts):
+        return False
+    for lag in range(_LONG_AGO if moving else 1, 2 * _LONG_AGO):
         returned[lag:] |= boards[lag:] == boards[:-lag]
     return bool(np.mean(returned & play.goes_on) > _RETURNS) or _meets_walls(play, types, track, width)
 

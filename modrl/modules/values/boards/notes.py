@@ -18,6 +18,7 @@ TRIED_BITS = 31
 """Actions whose numbers differ by this count as one."""
 _BOARDS = 256
 """Boards are remembered in so many slots, by their hashes."""
+_FEW_CHANGES = 8
 
 SIGHTS = record(("sights", ARRAY))
 
@@ -29,17 +30,18 @@ class Changes(NamedTuple):
 
 
 class Footprints(NamedTuple):
-    slot: np.ndarray
-    """That of the present board."""
+    latest: np.ndarray
+    """The slot of the present board, and the player's cell."""
     boards: np.ndarray
     tried: np.ndarray
     """For each slot, a bit for each action."""
     visits: np.ndarray
+    types: np.ndarray
 
 
 def note_counts(grid: int) -> tuple[int, int]:
     """Return the lengths of the changes and of the footprints, for a grid of so many cells."""
-    return 1 + 2 * grid, 1 + 2 * _BOARDS + grid
+    return 1 + 2 * grid, 2 + 2 * (_BOARDS + grid)
 
 
 @viewing
@@ -52,9 +54,11 @@ def changes_in(sight: Record, features: np.ndarray) -> Changes:
 @viewing
 def footprints_in(sight: Record, features: np.ndarray) -> Footprints:
     grid = sight.blank.length
-    notes = reinterpret(part(features, sight.footprints, 1 + 2 * _BOARDS + grid), np.int32)
-    boards, tried = part(notes, 1, _BOARDS), part(notes, 1 + _BOARDS, _BOARDS)
-    return Footprints(part(notes, 0, 1), boards, tried, part(notes, 1 + 2 * _BOARDS, grid))
+    notes = reinterpret(part(features, sight.footprints, 2 + 2 * (_BOARDS + grid)), np.int32)
+    boards, tried, cells = part(notes, 2, _BOARDS), part(notes, 2 + _BOARDS, _BOARDS), 2 + 2 * _BOARDS
+    return Footprints(
+        part(notes, 0, 2), boards, tried, part(notes, cells, grid), part(notes, cells + grid, grid)
+    )
 
 
 @fused
@@ -70,20 +74,35 @@ def _note_changes(sight: Record, exchange: Record, types: np.ndarray, follows: b
 
 
 @fused
-def _note_footprints(sight: Record, exchange: Record, board: int, follows: bool) -> None:
+def _is_elsewhere(sight: Record, notes: Footprints, player: int, types: np.ndarray, filled: int) -> bool:
+    """Whether the player has jumped, or has moved while much of the board changed, as on a new level."""
+    changed, moved = 0, abs(player - notes.latest[1])
+    for cell in range(len(notes.types)):
+        changed += notes.types[cell] != types[cell]
+        notes.types[cell] = types[cell]
+    jumped = moved > 1 and abs(moved - sight.pitch) > 1
+    return jumped or (moved > 0 and changed > max(_FEW_CHANGES, filled // 2))
+
+
+@fused
+def _note_footprints(
+    sight: Record, exchange: Record, types: np.ndarray, filled: np.ndarray, follows: bool
+) -> None:
     notes, action = footprints_in(sight, exchange.features), 0
-    if follows:
+    board, player = whole_board(sight, types, filled), find_player(sight, exchange.features)
+    if not _is_elsewhere(sight, notes, player, types, len(filled)) and follows:
         for button in range(exchange.button_count):
             action = (
                 action * int(exchange.sizes[button]) + int(exchange.buttons[button]) % TRIED_BITS
             ) % TRIED_BITS
-        notes.tried[notes.slot[0]] |= 1 << action
+        notes.tried[notes.latest[0]] |= 1 << action
     else:
         notes.boards[:], notes.visits[:] = -1, 0
-    notes.slot[0] = slot = board % _BOARDS
+    slot = board % _BOARDS
+    notes.latest[0], notes.latest[1] = slot, player
     if notes.boards[slot] != board:
         notes.boards[slot], notes.tried[slot] = board, 0
-    notes.visits[find_player(sight, exchange.features)] += 1
+    notes.visits[player] += 1
 
 
 @kernel
@@ -96,4 +115,4 @@ def take_notes(data: Record, exchange: Record, follows: bool) -> None:
         if sight.changes:
             _note_changes(sight, exchange, types, follows)
         if sight.footprints:
-            _note_footprints(sight, exchange, whole_board(sight, types, part(filled, 0, count)), follows)
+            _note_footprints(sight, exchange, types, part(filled, 0, count), follows)

@@ -171,7 +171,7 @@ def _of_changes(
 def _of_footprints(sheet: Sheet, origins: Any, count: int, sight: Record, features: np.ndarray) -> int:
     out_of_line()
     notes, types, pitch, player = footprints_in(sight, features), sheet.types, sheet.pitch, sheet.player
-    prints, tried = notes.visits, at(notes.tried, notes.slot[0])
+    prints, tried = notes.visits, at(notes.tried, notes.latest[0])
     while tried:
         count = _put(sheet, origins, count, _TRIED + lowest_bit(tried), NOWHERE, NOWHERE)
         tried &= tried - 1

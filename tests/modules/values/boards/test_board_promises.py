@@ -78,6 +78,13 @@ def test_act_remembers_as_scoring_does_in_each_thread(remembering):
         assert list(pool.map(lengths_by_acting, [remembering] * 3)) == [scored] * 3
 
 
+def test_footprints_do_no_harm_to_a_loop_that_never_resets(monkeypatch):
+    agent = modrl.train(grids.config("Room", {"footprints": True, "player": grids.PLAYER}), steps=30_000)
+    told = sum(lengths_by_acting(agent))
+    monkeypatch.setattr(agent, "reset", lambda *_: None)
+    assert sum(lengths_by_acting(agent)) < 1.15 * told
+
+
 def test_deciding_twice_and_going_back_leave_the_memory_as_it_was():
     agent, keys = modrl.train(grids.config("snake", {"memory": 6, "footprints": True}), steps=30_000), []
 
