@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from modrl.choosing.given import BOARD, NETWORK, TABLE, state_of
 from modrl.choosing.states import Census
 from modrl.config.reading import USUAL_STEPS
-from modrl.game import BaseGame, Feature, Game
+from modrl.game import MAX_FEATURES, BaseGame, Feature, Game
 from modrl.modules.ballot import MAX_ACTIONS, MAX_GATED_BUTTONS
 from modrl.modules.values.boards.layers import fits, usual_boards
 from modrl.modules.values.boards.rows import MAX_EXTRAS
@@ -74,7 +74,8 @@ def values_for(module: Mapping[str, Any], census: Census) -> Verdict:
 
 
 def _is_quiet_board(census: Census) -> bool:
-    return bool(census.game.boards) and not census.meets_over(QUIET_BOARD_MET)
+    small = len(census.game.features) <= MAX_FEATURES  # A network could not remember enough of a larger one.
+    return bool(census.game.boards) and small and not census.meets_over(QUIET_BOARD_MET)
 
 
 def could_be_table(module: Mapping[str, Any], game: BaseGame) -> bool:
