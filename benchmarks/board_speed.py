@@ -4,7 +4,7 @@
 
 It trains `snake` with no settings. PYTHON is an interpreter that has rejax and gymnax, with which
 board_peer.py is then timed. --minatar needs that package, and gives modrl's own time for a step of each game:
-a run is taped, and the same run is then timed on the tape, which leaves the game's time out.
+a run is taped, the same run is timed on the tape, and the time of the tape alone is taken off.
 """
 
 import argparse
@@ -32,7 +32,10 @@ class Tape(gymnasium.Env):
         return self.again() if self.again else self._note(self.env.reset(seed=seed))
 
     def step(self, action):
-        return self.again() if self.again else self._note(self.env.step(action))
+        if not self.again:
+            return self._note(self.env.step(action))
+        frame, reward, terminated, truncated, _ = self.again()
+        return frame.copy(), reward, terminated, truncated, {}  # A game's own are fresh in the cache too.
 
     def _note(self, outcome):
         self.noted.append(outcome)
@@ -44,6 +47,12 @@ def seconds_of(function, *arguments, **options):
     return function(*arguments, **options), time.process_time() - began
 
 
+def play_alone(tape, noted):
+    tape.again = iter(noted).__next__
+    for _ in range(TAPED_STEPS):
+        tape.step(0)
+
+
 def own_time(game):
     config = {"modules": {"all": {"values": "board"}}}
     tapes = [Tape(gymnasium.make(f"MinAtar/{game}-v1").unwrapped) for _ in range(2)]
@@ -52,6 +61,7 @@ def own_time(game):
     agents[0].learn(TAPED_STEPS)
     tapes[1].again = iter(tapes[0].noted).__next__
     own = seconds_of(agents[1].learn, TAPED_STEPS)[1]
+    own -= seconds_of(play_alone, tapes[1], [one for one in tapes[0].noted if len(one) > 2])[1]
     taped, again = (agent.arrays()["values1/0/weights"] for agent in agents)
     assert taped.tobytes() == again.tobytes(), "the run on the tape took another course"
     print(f"{game:14} {own / TAPED_STEPS * 1e6:.1f} µs a step", flush=True)
