@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 import modrl
+from modrl.settings import merge
 from modrl.storage.header import FORMAT
 from modrl.storage.migrations import MIGRATIONS
 
@@ -54,7 +55,7 @@ def test_it_opens_whole_and_keeps_its_settings_through_a_new_save(run, tmp_path)
             name for name in set(saved) - {"header"} if not np.array_equal(arrays[name], saved[name])
         ] == []
     assert (agent.metrics, agent.seed, agent.steps) == (old["metrics"], old["seed"], old["steps"])
-    assert agent.config.learner.items() >= old["config"]["learner"].items()
+    assert merge(agent.config.learner, old["config"]["learner"]) == agent.config.learner
     assert header_of(tmp_path)["format"] == FORMAT
 
 
