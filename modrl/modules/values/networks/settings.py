@@ -37,7 +37,7 @@ class Module(Settings):
     hidden: Annotated[list[Width], Meta(min_length=1, max_length=4)] = field(default_factory=lambda: [32, 32])
 
 
-_AMONG_OBJECTS = {"gamma": 0.98, "gap": 0.75, "weight_decay": 0.12, "failure_cost": 2.5, "sequences": 96}
+_AMONG_OBJECTS = {"gamma": 0.98, "gap": 0.75, "weight_decay": 0.12, "failure_cost": 2.5, "sequences": 160}
 """Objects come and go at random. That makes returns noisy, and these keep the noise from being fitted."""
 _ON_A_BOARD = {"sequences": 128}
 """So many inputs make each step costly to learn."""
