@@ -40,7 +40,7 @@ TABLE, NETWORK, PPO = ("table", None, 500_000), ("network", None, 300_000), ("pp
         (Discrete(9), MultiBinary(7), TABLE, "only 9 states"),
         (LINE, Discrete(300), NETWORK, "obs0 is continuous"),
         (LINE, Box(-1, 1, (2,)), ("network", 5, 300_000), "5 levels"),
-        (ROCKS, Discrete(3), ("network", None, 500_000), "1 feature and each rock"),
+        (ROCKS, Discrete(3), ("network", None, 650_000), "1 feature and each rock"),
         (LINE, Box(-1, 1, (3,)), PPO, "3 continuous buttons"),
         (LINE, Box(0, np.inf, (1,)), PPO, "no bounds"),
         (LINE, MultiBinary(7), PPO, "128 actions"),
@@ -102,7 +102,7 @@ def test_each_module_is_judged_by_what_it_sees():
         "told": {"state": ["x"], "values": "network"},
     }
     config, text = chosen({"modules": modules}, ROCKS)
-    assert outline(config) == ("table table network network network", None, 500_000)
+    assert outline(config) == ("table table network network network", None, 650_000)
     assert "a network for each of avoid and whole, because rock_dx is continuous and the game has" in text
     assert "told" not in text
 

@@ -37,7 +37,8 @@ class Module(Settings):
     hidden: Annotated[list[Width], Meta(min_length=1, max_length=4)] = field(default_factory=lambda: [32, 32])
 
 
-_AMONG_OBJECTS = {"gamma": 0.98, "gap": 0.75, "weight_decay": 0.12, "failure_cost": 2.5, "sequences": 160}
+_AMONG_OBJECTS = {"gamma": 0.98, "gap": 0.8, "weight_decay": 0.15, "failure_cost": 2.5}
+_AMONG_OBJECTS |= {"sequences": 64, "memory_mb": 96}
 """Objects come and go at random. That makes returns noisy, and these keep the noise from being fitted."""
 _ON_A_BOARD = {"sequences": 128}
 """So many inputs make each step costly to learn."""
@@ -45,7 +46,7 @@ _ON_A_BOARD = {"sequences": 128}
 
 def suited(game: BaseGame, steps: int) -> dict[str, Any]:
     """Return the learner's defaults for a run of so many steps. With none, `agent.learn` will follow."""
-    steps, (share, end) = steps or USUAL_STEPS, (0.1, 0.01) if game.objects else (0.2, 0.02)
-    epsilon = {"start": 1.0, "end": end, "steps": max(int(steps * share), 1), "share": share}
+    steps, share = steps or USUAL_STEPS, 0.1 if game.objects else 0.2
+    epsilon = {"start": 1.0, "end": 0.02, "steps": max(int(steps * share), 1), "share": share}
     usual = {"gamma": 0.99, "trace": 0.7, "epsilon": epsilon, "hold": 100, "decay_steps": steps}
     return usual | (_AMONG_OBJECTS if game.objects else _ON_A_BOARD if game.boards else {})
