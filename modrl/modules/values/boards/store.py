@@ -119,9 +119,8 @@ class Boards(Studious):
         )
         self._lasting.link(study, "starts", np.zeros(len(modules) * MAX_ROWS, np.uint32))
         pupils = study.pupils[: len(modules)]
-        weights = np.array([m.settings.weight * (not m.settings.frozen) for m in modules])
-        pupils["share"], pupils["alpha"] = weights / (weights.max() or 1), [m.settings.alpha for m in modules]
-        pupils["seat"] = np.flatnonzero(desk.models[0].modules["store"] == desk.store)
+        pupils["share"], pupils["seat"] = self.plan.shares, desk.seats
+        pupils["alpha"] = [module.settings.alpha for module in modules]
         self._learn_round = direct(learn_round, self._records, self._studies, *desk[:3])
 
     def study(self, desk: Desk) -> bool:
